@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -112,36 +111,20 @@ func TestAROMThatHidesItsNameGetsTheLoaderOnceAndThenTheScript(t *testing.T) {
 }
 
 func TestAGuestWithoutAProfileBootsItsDisk(t *testing.T) {
-	// The boot sector writes "DISK!" to the serial port, and halts.
-	sector := []byte{0xba, 0xf8, 0x03} // mov dx, 0x3f8
-	for _, char := range []byte("DISK!") {
-		sector = append(sector, 0xb0, char, 0xee) // mov al, char; out dx, al
-	}
-	sector = append(sector, 0xfa, 0xf4) // cli; hlt
-	sector = append(append(sector, make([]byte, 510-len(sector))...), 0x55, 0xaa)
-
 	for name, uefi := range map[string]bool{"BIOS": false, "UEFI": true} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t)
 			siteDHCP(t, l)
 			daemon := serve(t, l, "kind: Machine\nname: node1\nmacs: ["+knownMAC+"]\n")
-			disk, fromDisk := filepath.Join(l.Dir, "disk"), "DISK!"
-			if uefi { // the disk's boot program is a bare kernel
-				image, err := lab.GuestImage()
-				Must(t, err)
-				kernel, err := os.ReadFile(filepath.Join(image, "vmlinuz"))
-				Must(t, err)
-				WriteFile(t, filepath.Join(disk, "EFI/BOOT/BOOTX64.EFI"), string(kernel))
-				disk, fromDisk = "fat:"+disk, `BdsDxe: starting Boot0001 "UEFI Misc Device"`
-			} else {
-				WriteFile(t, disk, string(sector)+strings.Repeat("\x00", 1<<20))
-			}
-			guest := powerOn(t, l, lab.Guest{Ports: port(knownMAC), UEFI: uefi, Args: []string{
-				"-drive", "if=none,id=disk,format=raw,readonly=on,file=" + disk, "-device", "virtio-blk-pci,drive=disk,bootindex=9",
-			}})
+			image, err := lab.SystemImage()
+			Must(t, err)
+			disk, err := l.NewDiskFrom(image, "system")
+			Must(t, err)
+			time.Sleep(lab.RouterProbeTime)
+			guest := powerOn(t, l, lab.Guest{Ports: port(knownMAC), UEFI: uefi, Disks: []lab.Disk{disk}})
 			Must(t, guest.WaitFor("firesteel: booting from the local disk", lab.BootLimit))
 			Equal(t, "explain", explain(t, daemon, "node1").Summary, "it was sent to its own disk")
-			Must(t, guest.WaitFor(fromDisk, lab.BootLimit))
+			Must(t, guest.WaitFor("system: booted from disk", lab.BootLimit))
 		})
 	}
 }

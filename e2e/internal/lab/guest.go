@@ -7,22 +7,26 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 )
 
 const (
 	ovmfCode = "/usr/share/OVMF/OVMF_CODE_4M.fd"
 	ovmfVars = "/usr/share/OVMF/OVMF_VARS_4M.fd"
+
+	firstPortSlot = 8 // on the PCI bus; fixed, since a UEFI boot option names it
 )
 
 // BootLimit is how long a guest may take on a slow, busy machine.
 const BootLimit = 5 * time.Minute
 
-// Guest is a virtual PC that boots from its ports, in order.
+// Guest is a virtual PC that boots from its ports, in order, and then from its disks.
 type Guest struct {
 	// With UEFI, OVMF's own PXE loads iPXE by TFTP. Without, SeaBIOS starts the card's ROM, which is iPXE.
 	UEFI  bool
 	Ports []Port
+	Disks []Disk
 	Args  []string // more for QEMU
 }
 
@@ -34,19 +38,27 @@ type Port struct {
 
 // PowerOn starts guest. The process's output is its serial console. Emulation needs no KVM.
 func (l *Lab) PowerOn(guest Guest) (*Process, error) {
-	args := []string{"-machine", "q35", "-accel", "tcg", "-m", "768", "-nographic", "-no-reboot", "-device", "virtio-rng-pci"}
-	rom := ""
-	if guest.UEFI {
-		variables := filepath.Join(l.Dir, l.newPort()+".fd")
-		if err := copyFile(ovmfVars, variables, 0o600); err != nil {
-			return nil, err
-		}
-		args = append(args, "-drive", "if=pflash,format=raw,readonly=on,file="+ovmfCode, "-drive", "if=pflash,format=raw,file="+variables)
-		// After a network boot that returns, OVMF would wait for each further way to boot from the network.
-		args = append(args, "-fw_cfg", "name=opt/org.tianocore/IPv6PXESupport,string=n")
-		rom = ",romfile="
+	b, err := l.newBoard(guest)
+	if err != nil {
+		return nil, err
 	}
-	for i, port := range guest.Ports {
+	command, err := b.command(false)
+	if err != nil {
+		return nil, err
+	}
+	return l.Site.Start(command)
+}
+
+// board is what a guest keeps while it is off: its cables and its firmware's variables.
+type board struct {
+	Guest
+	taps      []string
+	variables variableStore
+}
+
+func (l *Lab) newBoard(guest Guest) (*board, error) {
+	b := &board{Guest: guest}
+	for _, port := range guest.Ports {
 		tap := l.newPort()
 		setUp := []string{"tuntap add " + tap + " mode tap", "link set " + tap + " up"}
 		if !port.Isolated {
@@ -55,13 +67,62 @@ func (l *Lab) PowerOn(guest Guest) (*Process, error) {
 		if err := l.Site.IP(setUp...); err != nil {
 			return nil, err
 		}
-		args = append(args, "-netdev", fmt.Sprintf("tap,id=%s,ifname=%[1]s,script=no,downscript=no", tap),
-			"-device", fmt.Sprintf("virtio-net-pci,netdev=%s,mac=%s,bootindex=%d%s", tap, port.MAC, i+1, rom))
+		b.taps = append(b.taps, tap)
 	}
-	if len(guest.Ports) == 0 {
+	if !guest.UEFI {
+		return b, nil
+	}
+	b.variables = variableStore(filepath.Join(l.Dir, l.newPort()+".fd"))
+	return b, b.variables.create(guest.Ports)
+}
+
+// command is QEMU for one boot. It ends where the guest would restart.
+func (b *board) command(diskFirst bool) (*exec.Cmd, error) {
+	args := []string{
+		"-machine", "q35", "-accel", "tcg", "-m", "768", "-nographic", "-monitor", "none", "-serial", "stdio", "-no-reboot",
+		"-device", "virtio-rng-pci",
+	}
+	portOptions, diskOptions := b.biosOrder(diskFirst)
+	if b.UEFI {
+		// With any bootindex, OVMF would replace the order in its variables.
+		portOptions, diskOptions = slices.Repeat([]string{",romfile="}, len(b.Ports)), make([]string, len(b.Disks))
+		args = append(args, "-drive", "if=pflash,format=raw,readonly=on,file="+ovmfCode, "-drive", "if=pflash,format=raw,cache=unsafe,file="+string(b.variables))
+		if diskFirst {
+			if err := b.variables.bootDiskNext(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for i, port := range b.Ports {
+		args = append(args, "-netdev", fmt.Sprintf("tap,id=%s,ifname=%[1]s,script=no,downscript=no", b.taps[i]),
+			"-device", fmt.Sprintf("virtio-net-pci,netdev=%s,mac=%s,addr=%x%s", b.taps[i], port.MAC, firstPortSlot+i, portOptions[i]))
+	}
+	if len(b.Ports) == 0 {
 		args = append(args, "-nic", "none") // QEMU would add one of its own
 	}
-	return l.Site.Start(exec.Command("qemu-system-x86_64", append(args, guest.Args...)...))
+	for i, disk := range b.Disks {
+		args = append(args, "-drive", fmt.Sprintf("if=none,id=disk%d,format=raw,cache=unsafe,file=%s", i, disk.Path),
+			"-device", fmt.Sprintf("virtio-blk-pci,drive=disk%d,serial=%s%s", i, disk.Serial, diskOptions[i]))
+	}
+	return exec.Command("qemu-system-x86_64", append(args, b.Args...)...), nil
+}
+
+// biosOrder is the option that gives each port and each disk its place in SeaBIOS's boot order.
+func (b *board) biosOrder(diskFirst bool) (ports, disks []string) {
+	firstPort, firstDisk := 1, 1+len(b.Ports)
+	if diskFirst {
+		firstPort, firstDisk = 1+len(b.Disks), 1
+	}
+	ports, disks = make([]string, len(b.Ports)), make([]string, len(b.Disks))
+	for i := range ports {
+		ports[i] = fmt.Sprint(",bootindex=", firstPort+i)
+	}
+	for i, disk := range b.Disks {
+		if disk.hasBootSector() { // SeaBIOS tries only one disk, where a server goes on to the next
+			disks[i] = fmt.Sprint(",bootindex=", firstDisk+i)
+		}
+	}
+	return ports, disks
 }
 
 var terminalCodes = regexp.MustCompile("\x1b(\\[[0-9;=?]*[A-Za-z]|c)|[\r\b]")

@@ -3,9 +3,9 @@
 package lab
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -56,6 +56,14 @@ func (h *Host) Do(work func() error) error {
 	return <-result
 }
 
+func (h *Host) listen(address string) (listener net.Listener, err error) {
+	err = h.Do(func() error {
+		listener, err = net.Listen("tcp4", address)
+		return err
+	})
+	return listener, err
+}
+
 // IP runs each line as a command of ip.
 func (h *Host) IP(lines ...string) error {
 	command := exec.Command("ip", "-batch", "-")
@@ -77,10 +85,15 @@ func (h *Host) Run(command *exec.Cmd) (string, error) {
 	return p.Output(), p.err
 }
 
-// Start starts command in the namespace. It ends with the lab at the latest.
+// Start starts command in the namespace. It ends with the lab at the latest. If command has a Stdout, that
+// gets a copy of all that it prints.
 func (h *Host) Start(command *exec.Cmd) (*Process, error) {
 	p := &Process{command: command, ended: make(chan struct{})}
-	command.Stdout, command.Stderr, command.WaitDelay = p, p, time.Second
+	var output io.Writer = p
+	if command.Stdout != nil {
+		output = io.MultiWriter(p, command.Stdout)
+	}
+	command.Stdout, command.Stderr, command.WaitDelay = output, output, time.Second
 	if command.SysProcAttr == nil {
 		command.SysProcAttr = new(syscall.SysProcAttr)
 	}
@@ -112,41 +125,15 @@ type Process struct {
 	command *exec.Cmd
 	ended   chan struct{}
 	err     error
-
-	mu     sync.Mutex
-	output bytes.Buffer
-}
-
-func (p *Process) Write(data []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.Write(data)
+	transcript
 }
 
 // Output is what the process has printed so far.
-func (p *Process) Output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.String()
-}
+func (p *Process) Output() string { return p.text() }
 
 // WaitFor waits until the process has printed text.
 func (p *Process) WaitFor(text string, limit time.Duration) error {
-	deadline := time.After(limit)
-	for !strings.Contains(p.Output(), text) {
-		var problem error
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-p.ended:
-			problem = errors.New("ended")
-		case <-deadline:
-			problem = fmt.Errorf("ran for %s", limit)
-		}
-		if output := p.Output(); problem != nil && !strings.Contains(output, text) {
-			return fmt.Errorf("%s %w without printing %q:\n%s", p.command.Path, problem, text, Readable(output[max(0, len(output)-4000):]))
-		}
-	}
-	return nil
+	return p.waitFor(p.command.Path, text, 1, limit, p.ended)
 }
 
 // Signal signals the process, unless it has ended.

@@ -5,6 +5,7 @@ package lab
 import (
 	"crypto/sha256"
 	_ "embed"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,17 +15,34 @@ import (
 	"sync"
 )
 
-//go:embed guest-init.sh
-var guestInit []byte
+var (
+	//go:embed init-start.sh
+	initStart string
+	//go:embed guest-init.sh
+	guestInit string
+)
 
-// In the order that they must be loaded. A newer kernel has some of them built in.
-var guestModules = strings.Fields("virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci failover net_failover virtio_net")
+// tinyLinux is a kernel of Debian's, and an initrd with busybox and Debian's Ignition client.
+type tinyLinux struct {
+	kernel   string   // the package that depends on the current one
+	modules  []string // in the order that they must be loaded; a kernel may have some built in
+	programs []string // of this machine
+	init     string
+}
+
+const networkModules = "virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci failover net_failover virtio_net"
 
 // GuestImage returns a folder with Debian's kernel, as vmlinuz, and with an initrd.img that runs Debian's
 // Ignition client. It is put together once, and kept in the user's cache folder.
 var GuestImage = sync.OnceValues(func() (string, error) {
-	return cached(fmt.Sprintf("guest-%.6x", sha256.Sum256(fmt.Append(nil, guestInit, guestModules))), assembleGuest)
+	guest := tinyLinux{kernel: "linux-image-amd64", modules: strings.Fields(networkModules), programs: []string{"busybox"}, init: initStart + guestInit}
+	return cached(versioned("guest", guest), guest.assemble)
 })
+
+// versioned is a name for the cache that changes with the recipe.
+func versioned(name string, recipe ...any) string {
+	return fmt.Sprintf("%s-%.6x", name, sha256.Sum256(fmt.Append(nil, recipe...)))
+}
 
 // Nginx returns the path of Debian's nginx. Installing its package would start a web server.
 func Nginx() (string, error) {
@@ -58,7 +76,10 @@ func cached(name string, fill func(folder, scratch string) error) (string, error
 	if err := fill(made, scratch); err != nil {
 		return "", err
 	}
-	return folder, os.Rename(made, folder)
+	if err := os.Rename(made, folder); !errors.Is(err, os.ErrExist) { // another program may have been faster
+		return folder, err
+	}
+	return folder, nil
 }
 
 func shell(folder, script string, args ...string) (string, error) {
@@ -77,8 +98,9 @@ func unpack(folder string, packages ...string) error {
 	return err
 }
 
-func assembleGuest(folder, scratch string) error {
-	kernel, err := shell(scratch, `apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ { print $2 }'`)
+// assemble writes vmlinuz and initrd.img to folder.
+func (t tinyLinux) assemble(folder, scratch string) error {
+	kernel, err := shell(scratch, `apt-cache depends "$1" | awk '/Depends: linux-image/ { print $2 }'`, t.kernel)
 	if err != nil {
 		return err
 	}
@@ -86,16 +108,16 @@ func assembleGuest(folder, scratch string) error {
 		return err
 	}
 	root := filepath.Join(scratch, "root")
-	busybox, err := exec.LookPath("busybox")
-	if err != nil {
-		return err
-	}
-	for _, program := range []string{busybox, filepath.Join(scratch, "usr/lib/dracut/modules.d/30ignition/ignition")} {
+	for _, name := range append([]string{filepath.Join(scratch, "usr/lib/dracut/modules.d/30ignition/ignition")}, t.programs...) {
+		program, err := exec.LookPath(name)
+		if err != nil {
+			return err
+		}
 		if err := addProgram(root, program); err != nil {
 			return err
 		}
 	}
-	if err := os.WriteFile(filepath.Join(root, "init"), guestInit, 0o755); err != nil {
+	if err := os.WriteFile(filepath.Join(root, "init"), []byte(t.init), 0o755); err != nil {
 		return err
 	}
 	_, err = shell(scratch, `
@@ -106,7 +128,7 @@ func assembleGuest(folder, scratch string) error {
 		done
 		find root/modules -empty -type f -delete
 		cp boot/vmlinuz-* "$out/vmlinuz"
-		(cd root && find . | cpio --quiet -o -H newc) | zstd -q >"$out/initrd.img"`, append([]string{folder}, guestModules...)...)
+		(cd root && find . | cpio --quiet -o -H newc) | zstd -q >"$out/initrd.img"`, append([]string{folder}, t.modules...)...)
 	return err
 }
 

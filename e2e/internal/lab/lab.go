@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -26,13 +27,18 @@ type Lab struct {
 	Site   *Host  // holds the switch br0, the site's DHCP server and the guests
 	Server *Host  // its eth0 is on the switch
 
-	hosts []*Host
-	ports atomic.Int64
+	ports, bmcs atomic.Int64
+
+	mu      sync.Mutex
+	closers []func()
 }
 
 // Check says why no lab can run here, or is nil.
 func Check() error {
-	for _, program := range []string{"ip", "dnsmasq", "qemu-system-x86_64", "busybox", "cpio", "zstd", "apt-get"} {
+	for _, program := range []string{
+		"ip", "dnsmasq", "qemu-system-x86_64", "busybox", "cpio", "zstd", "apt-get",
+		"ipmi_sim", "curl", "sgdisk", "mkfs.fat", "mcopy", "mkfs.ext4",
+	} {
 		if _, err := exec.LookPath(program); err != nil {
 			return fmt.Errorf("%s is missing; `make test` installs it on Debian", program)
 		}
@@ -79,9 +85,15 @@ func New() (_ *Lab, err error) {
 func (l *Lab) NewHost() (*Host, error) {
 	host, err := newHost()
 	if host != nil {
-		l.hosts = append(l.hosts, host)
+		l.onClose(host.close)
 	}
 	return host, err
+}
+
+func (l *Lab) onClose(closer func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closers = append(l.closers, closer)
 }
 
 func (l *Lab) newPort() string { return fmt.Sprintf("port%d", l.ports.Add(1)) }
@@ -131,8 +143,10 @@ func (l *Lab) StartSiteDHCP(more ...string) (*Process, error) {
 
 // Close ends every process of the lab, and removes it.
 func (l *Lab) Close() {
-	for _, host := range slices.Backward(l.hosts) {
-		host.close()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, closer := range slices.Backward(l.closers) {
+		closer()
 	}
 	os.RemoveAll(l.Dir)
 }
