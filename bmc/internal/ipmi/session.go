@@ -1,0 +1,190 @@
+// Package ipmi speaks IPMI 2.0 over LAN, through go-ipmi.
+package ipmi
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bougou/go-ipmi/pkg/client"
+	"github.com/bougou/go-ipmi/pkg/command/app"
+	"github.com/bougou/go-ipmi/pkg/rmcpplus"
+	"github.com/bougou/go-ipmi/pkg/types"
+
+	"github.com/firesteel/firesteel/bmc/internal/fault"
+	"github.com/firesteel/firesteel/bmc/internal/login"
+	"github.com/firesteel/firesteel/bmc/internal/provider"
+	"github.com/firesteel/firesteel/internal/bmcurl"
+)
+
+const (
+	service     = "IPMI over LAN"
+	maxUsername = 16
+	maxPassword = 20
+	dialTime    = 5 * time.Second
+)
+
+// Provider is one session with a BMC.
+type Provider struct {
+	URL         bmcurl.URL
+	Login       login.Login
+	CipherSuite int // 0 to try 17, then 3
+	Dial        provider.Dial
+
+	client *client.Client
+	wire   *wire
+}
+
+// Name implements provider.Provider.
+func (*Provider) Name() string { return "ipmi" }
+
+// Open logs in.
+func (p *Provider) Open(ctx context.Context) error {
+	switch {
+	case len(p.Login.Username) > maxUsername:
+		return fault.Refused.Errorf("cannot take bmc.username: IPMI 2.0 carries at most %d bytes; use a shorter one", maxUsername)
+	case len(p.Login.Password) > maxPassword:
+		return fault.Refused.Errorf("cannot take bmc.password: IPMI 2.0 carries at most %d bytes; use a shorter one, or redfish://", maxPassword)
+	}
+	// What a BMC advertises is no guide: some list 17 and refuse it.
+	suites := []types.CipherSuiteID{17, 3}
+	if p.CipherSuite != 0 {
+		suites = []types.CipherSuiteID{types.CipherSuiteID(p.CipherSuite)}
+	}
+	var err error
+	for _, suite := range suites {
+		err = p.connect(ctx, suite, types.PrivilegeLevelAdministrator)
+		if lacksPrivilege(err) {
+			err = p.connect(ctx, suite, types.PrivilegeLevelOperator)
+		}
+		if !blamesSuite(err) {
+			break
+		}
+	}
+	if err != nil {
+		return p.explainLogin(err)
+	}
+	p.Login.Accepted()
+	return nil
+}
+
+func (p *Provider) connect(ctx context.Context, suite types.CipherSuiteID, level types.PrivilegeLevel) error {
+	c, err := client.NewClient(p.URL.Host, int(p.URL.Port), p.Login.Username, p.Login.Password)
+	if err != nil {
+		return err
+	}
+	dialing, cancel := context.WithTimeout(ctx, dialTime)
+	defer cancel()
+	conn, err := p.Dial(dialing, "udp", p.URL.Address())
+	if err != nil {
+		return err
+	}
+	p.wire = &wire{Conn: conn, password: p.Login.Password}
+	p.client = c.WithUDPProxy(p.wire).WithCipherSuiteID(suite).WithMaxPrivilegeLevel(level)
+	if err = p.client.Connect(ctx); err != nil {
+		p.abandon(ctx, err)
+	}
+	return err
+}
+
+// abandon frees the slot of a login that failed half-way: a BMC has few. It waits for no answer.
+func (p *Provider) abandon(ctx context.Context, cause error) {
+	defer p.wire.Close()
+	id := p.wire.sessionID()
+	if id == 0 {
+		return
+	}
+	var farewell types.Request = &rmcpplus.RAKPMessage3{RmcpStatusCode: types.RmcpStatusCodeInvalidIntegrityCheckValue, ManagedSystemSessionID: id}
+	if mentions(cause, "SetSessionPrivilegeLevel") {
+		farewell = &app.CloseSessionRequest{SessionID: id}
+	}
+	if packet, err := p.client.BuildRmcpRequest(ctx, farewell); err == nil {
+		_, _ = p.wire.Write(packet.Pack()) // if this is lost, the slot times out
+	}
+}
+
+// Close logs out.
+func (p *Provider) Close(ctx context.Context) error {
+	_, err := p.client.CloseSession(ctx, &app.CloseSessionRequest{SessionID: p.wire.sessionID()})
+	// If go-ipmi closed the socket itself it would set it to nil under its own keep-alive.
+	// So its Close, which now fails, is left only to stop that.
+	p.wire.Close()
+	_ = p.client.Close(ctx)
+	return err
+}
+
+// Connect flattens the errors of the handshake into text, so they can only be told apart by that.
+func mentions(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }
+
+func hasStatus(err error, codes ...types.RmcpStatusCode) bool {
+	return slices.ContainsFunc(codes, func(code types.RmcpStatusCode) bool {
+		return mentions(err, types.NewRmcpStatusError(code).Error())
+	})
+}
+
+func isFull(err error) bool {
+	return hasStatus(err, types.RmcpStatusCodeNoResToCreateSess, types.RmcpStatusCodeNoResToCreateSessAtRole)
+}
+
+func lacksPrivilege(err error) bool {
+	code, _ := completionCode(err)
+	return code == types.CodeSetSessionPrivilegeLevelLevelNotAvailable || code == types.CodeSetSessionPrivilegeLevelExceedsLimit ||
+		code == types.CodeInsufficientPrivilege || hasStatus(err, types.RmcpStatusCodeInvalidRole, types.RmcpStatusCodeUnauthorizedRoleOfPriLevel)
+}
+
+func blamesSuite(err error) bool {
+	return mentions(err, "Open Session failed") && !isFull(err) ||
+		hasStatus(err, types.RmcpStatusCodeNoCipherSuiteMatch, types.RmcpStatusCodeInvalidAuthAlg,
+			types.RmcpStatusCodeInvalidIntegrityAlg, types.RmcpStatusCodeInvalidConfidentAlg)
+}
+
+func (p *Provider) explainLogin(err error) error {
+	_, answered := completionCode(err)
+	switch {
+	case mentions(err, client.ErrRAKPAuthentication.Error()),
+		hasStatus(err, types.RmcpStatusCodeUnauthorizedName, types.RmcpStatusCodeInvalidNameLength, types.RmcpStatusCodeInvalidIntegrityCheckValue):
+		return p.Login.Refused()
+	case mentions(err, "anonymous login is not enabled"):
+		return fault.Refused.Errorf("allows no login without a user name; set bmc.username")
+	case isFull(err):
+		return fault.Temporary.Errorf("has no free session; try again in a minute, or close other IPMI clients")
+	case lacksPrivilege(err):
+		return fault.Refused.Errorf("does not let this user control power; give bmc.username the Operator or Administrator role on its LAN channel")
+	case answered:
+		return p.explain("a login", err)
+	case !mentions(err, "RMCP+ status"):
+		return fault.Unreachable(err, service)
+	case !blamesSuite(err):
+		return fault.Temporary.Errorf("broke off the login (%s); try again, and restart the BMC if this lasts", p.Login.Quote(err.Error()))
+	case p.CipherSuite != 0:
+		return fault.Refused.Errorf("refuses cipher suite %d; leave out bmc.cipherSuite, or enable that suite on the BMC", p.CipherSuite)
+	}
+	return fault.Refused.Errorf("refuses both cipher suites that bmc.cipherSuite allows, 17 and 3; enable one on the BMC, or use redfish://")
+}
+
+func completionCode(err error) (code types.CompletionCode, answered bool) {
+	if refusal, ok := errors.AsType[*types.ResponseError](err); ok {
+		return refusal.CompletionCode(), true
+	}
+	return 0, false
+}
+
+// explain words the failure of a command. What is a noun, such as "a login".
+func (p *Provider) explain(what string, err error) error {
+	code, answered := completionCode(err)
+	if !answered {
+		return fault.Unreachable(err, service)
+	}
+	said := p.Login.Quote(err.Error())
+	switch code {
+	case types.CodeInsufficientPrivilege:
+		return fault.Refused.Errorf("denies this user %s; give bmc.username a higher role on its LAN channel", what)
+	case types.CodeNodeBusy, types.CodeProcessTimeout, types.CodeCannotProvideResponse, types.CodeCannotProvideResponseSDRRInUpdate,
+		types.CodeCannotProvideResponseFirmwareUpdate, types.CodeCannotProvideResponseBMCInitialize, types.CodeDestinationUnavailable,
+		types.CodeNotSupported /* in the present state */, types.CodeUnspecifiedError:
+		return fault.Temporary.Errorf("cannot serve %s now (%s); try again, and restart the BMC if this lasts", what, said)
+	}
+	return fault.Refused.Errorf("refused %s (%s); check its settings, or use redfish://", what, said)
+}
