@@ -1,0 +1,48 @@
+//go:build linux
+
+package lab
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+// AgentImage returns a folder with the vmlinuz and initrd.img that deploy/build-agent-image makes. The agent in
+// it is the program that FIRESTEEL_AGENT names, or else is built from the source. The working folder must be e2e.
+var AgentImage = sync.OnceValues(func() (string, error) {
+	agent := os.Getenv("FIRESTEEL_AGENT")
+	if agent == "" {
+		folder, err := os.MkdirTemp("", "firesteel-agent-")
+		if err != nil {
+			return "", err
+		}
+		defer os.RemoveAll(folder)
+		agent = filepath.Join(folder, "firesteel-agent")
+		const build = `CGO_ENABLED=0 GOARCH=amd64 go build -trimpath -buildvcs=false -ldflags '-s -w' -o "$1" ../cmd/firesteel-agent`
+		if _, err := shell(".", build, agent); err != nil {
+			return "", err
+		}
+	}
+	sums, err := shell(".", `cat "$1" ../deploy/build-agent-image ../deploy/agent-image/* | sha256sum`, agent)
+	if err != nil {
+		return "", err
+	}
+	image := fmt.Sprintf("agent-%.6x", sha256.Sum256([]byte(sums)))
+	return cached(image, func(folder, scratch string) error {
+		packages := filepath.Join(filepath.Dir(scratch), "agent-packages")
+		_, err := shell(".", `../deploy/build-agent-image --agent "$1" --packages "$2" "$3"`, agent, packages, folder)
+		return err
+	})
+})
+
+// AddAgentImage puts the agent's kernel and initrd where the daemon looks for them.
+func (d *Daemon) AddAgentImage() error {
+	image, err := AgentImage()
+	if err != nil {
+		return err
+	}
+	return os.CopyFS(filepath.Join(d.DataDir, "assets", "agent", "amd64"), os.DirFS(image))
+}
