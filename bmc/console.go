@@ -3,6 +3,7 @@ package bmc
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -16,7 +17,11 @@ const (
 	// Long enough for a BMC to restart, or to drop the dead session that still holds the console.
 	reconnectTime  = 2 * time.Minute
 	reconnectPause = time.Second
-	typeAhead      = 4096
+	// A BMC that grants a console and then drops it is not asked for ever.
+	briefStream     = 10 * time.Second
+	maxBriefStreams = 5
+
+	typeAhead = 4096
 )
 
 // Console opens a machine's serial console, by IPMI serial over LAN. It ends with ctx or Close, and Read then
@@ -73,13 +78,20 @@ func (c *control) openSerial(ctx context.Context) (*ipmi.Provider, error) {
 
 // relay streams over one session after another. It gives nil when ctx ends.
 func (c *control) relay(ctx context.Context, serial *ipmi.Provider, keys <-chan byte, screen io.Writer) (err error) {
-	for serial != nil {
+	for brief := 0; serial != nil; serial, err = c.reopenSerial(ctx) {
+		start := time.Now()
 		streaming, cancel := context.WithCancel(ctx)
-		_ = serial.StreamSerial(streaming, keyboard{keys, streaming.Done()}, screen) // whatever broke, the cure is a new session
+		broke := serial.StreamSerial(streaming, keyboard{keys, streaming.Done()}, screen)
 		cancel()
+		if brief++; time.Since(start) > briefStream {
+			brief = 0
+		}
 		signOff(ctx, serial.DeactivateSerial)
 		signOff(ctx, serial.Close)
-		serial, err = c.reopenSerial(ctx)
+		if brief == maxBriefStreams && ctx.Err() == nil {
+			return c.report(ctx, fault.Temporary.Errorf("broke the console %d times in a row (%s); try again, and check its settings for serial over LAN",
+				brief, c.login.Quote(fmt.Sprint(broke))))
+		}
 	}
 	return err
 }

@@ -18,8 +18,10 @@ import (
 	"github.com/firesteel/firesteel/internal/bmcurl"
 )
 
-// The longest wait for a turn. It outlasts any one operation that is ahead.
-const queueTime = changeTime + time.Minute
+const (
+	queueTime = changeTime + time.Minute // the longest wait for a turn; it outlasts any one operation that is ahead
+	hookTime  = 30 * time.Second
+)
 
 // control is a Target as a Fleet reaches it.
 type control struct {
@@ -46,7 +48,10 @@ func (c *control) provider() provider.Provider {
 	case bmcurl.IPMI:
 		return c.ipmi()
 	case bmcurl.Exec:
-		return &hook.Provider{Folder: c.fleet.config.HooksDir, Program: c.url.Hook, Machine: t.Machine, MACs: t.MACs, Firmware: t.Firmware, Quoter: c.login.Quoter}
+		return &hook.Provider{
+			Folder: c.fleet.config.HooksDir, Program: c.url.Hook, TimeLimit: hookTime,
+			Machine: t.Machine, MACs: t.MACs, Firmware: t.Firmware, Quoter: c.login.Quoter,
+		}
 	case bmcurl.WakeOnLAN:
 		return &wol.Provider{URL: c.url, MACs: t.MACs, Interfaces: c.fleet.config.Interfaces}
 	}
@@ -77,10 +82,9 @@ func (c *control) inTurn(ctx context.Context, limit time.Duration, operation fun
 	defer cancel()
 	err = operation(working)
 	_, worded := errors.AsType[*fault.Error](err)
-	switch {
-	case err != nil && working.Err() != nil && (!worded || fault.Silent.Has(err)):
+	if err != nil && working.Err() != nil && (!worded || fault.Silent.Has(err)) {
 		err = fault.Temporary.Errorf("did not answer in the time that was left; try again, and check bmc.url and the network if this lasts")
-	default:
+	} else {
 		c.fleet.gate.SetSilent(key, fault.Silent.Has(err))
 	}
 	return c.report(ctx, err)

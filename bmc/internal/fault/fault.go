@@ -46,9 +46,6 @@ func (k Kind) Has(err error) bool {
 	return ok && e.Kind == k
 }
 
-// Passing reports whether a later try may succeed.
-func Passing(err error) bool { return Temporary.Has(err) || Silent.Has(err) }
-
 // Unreachable words an error of the network. It is told what should have been listening.
 func Unreachable(err error, service string) error {
 	cause := "does not answer"
@@ -86,7 +83,7 @@ func NewQuoter(username, password string) Quoter {
 // Quote gives one short line of printable text, without the password.
 func (q Quoter) Quote(text string) string {
 	// Hiding comes before cutting, which could leave half a password, and again after tidying, which could join one.
-	words := strings.FieldsFunc(q.hide(text), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	words := strings.FieldsFunc(strings.ToValidUTF8(q.hide(text), " "), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	text = q.hide(strings.Join(words, " "))
 	if len(text) > maxQuoted {
 		text = text[:maxQuoted] + "..."

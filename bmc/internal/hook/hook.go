@@ -18,7 +18,6 @@ import (
 )
 
 const (
-	timeLimit    = 30 * time.Second
 	maxOutput    = 4096
 	exitTryLater = 75 // EX_TEMPFAIL of sysexits.h
 )
@@ -29,6 +28,7 @@ type Provider struct {
 	Machine         string
 	MACs            []api.MAC
 	Firmware        api.Firmware
+	TimeLimit       time.Duration // of each run
 	fault.Quoter
 }
 
@@ -72,7 +72,7 @@ func (p *Provider) run(ctx context.Context, verb string, variables ...string) (s
 	if err != nil {
 		return "", fault.Refused.Errorf("cannot be found (%v); give --hooks-dir as an absolute path", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeLimit)
+	ctx, cancel := context.WithTimeout(ctx, p.TimeLimit)
 	defer cancel()
 	var stdout, stderr head
 	command := exec.CommandContext(ctx, path)
@@ -87,7 +87,7 @@ func (p *Provider) run(ctx context.Context, verb string, variables ...string) (s
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return string(stdout), nil
 	case ctx.Err() != nil:
-		return "", fault.Silent.Errorf("did not finish %q within %s, and was killed; check what %s waits for", verb, timeLimit, path)
+		return "", fault.Silent.Errorf("did not finish %q within %s, and was killed; check what %s waits for", verb, p.TimeLimit, path)
 	case exited:
 		kind := fault.Refused
 		if exit.ExitCode() == exitTryLater {

@@ -9,77 +9,96 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 )
 
-// wire is the socket under go-ipmi. That library panics on a datagram that does not decrypt, in a goroutine
-// of its own where nothing can recover, so one damaged reply would end the daemon. wire follows the
-// handshake to learn the session's key, and drops such datagrams.
+// wire is the socket under go-ipmi. That library panics on a datagram that does not decrypt, in a goroutine of its
+// own where nothing can recover, and during the handshake it takes any datagram for the answer, even the repeat of
+// an earlier one. So wire follows the handshake, learns the session's key, and drops what does not fit.
 type wire struct {
 	net.Conn
 	password string
 
 	mu        sync.Mutex
+	awaited   types.PayloadType    // the handshake's next answer; PayloadTypeIPMI before and after it
+	status    types.RmcpStatusCode // of its last answer
 	opened    rmcpplus.OpenSessionResponse
 	challenge rmcpplus.RAKPMessage1
 	key       []byte
+}
+
+var answers = map[types.PayloadType]types.PayloadType{
+	types.PayloadTypeRmcpOpenSessionRequest: types.PayloadTypeRmcpOpenSessionResponse,
+	types.PayloadTypeRAKPMessage1:           types.PayloadTypeRAKPMessage2,
+	types.PayloadTypeRAKPMessage3:           types.PayloadTypeRAKPMessage4,
 }
 
 // Dial hands the socket to go-ipmi, which takes wire for a proxy.
 func (w *wire) Dial(_, _ string) (net.Conn, error) { return w, nil }
 
 func (w *wire) Write(datagram []byte) (int, error) {
-	w.inspect(datagram) // for our half of the key
+	var packet types.Rmcp
+	if packet.Unpack(datagram) == nil && packet.Session20 != nil {
+		kind := packet.Session20.SessionHeader20.PayloadType
+		w.mu.Lock()
+		w.awaited = answers[kind]
+		if kind == types.PayloadTypeRAKPMessage1 {
+			_ = w.challenge.Unpack(packet.Session20.SessionPayload) // we have just packed it
+		}
+		w.mu.Unlock()
+	}
 	return w.Conn.Write(datagram)
 }
 
 func (w *wire) Read(buffer []byte) (int, error) {
 	for {
 		n, err := w.Conn.Read(buffer)
-		if err != nil || w.inspect(buffer[:n:n]) {
+		if err != nil || w.admits(buffer[:n:n]) {
 			return n, err
 		}
 	}
 }
 
-// inspect learns from a datagram, and reports whether go-ipmi can be trusted with it.
-func (w *wire) inspect(datagram []byte) (sound bool) {
+// admits decodes a datagram as go-ipmi will, but where a panic only drops it.
+func (w *wire) admits(datagram []byte) (sound bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer func() { sound = recover() == nil && sound }()
 
 	var packet types.Rmcp
 	switch {
-	case packet.Unpack(datagram) != nil:
+	case packet.Unpack(datagram) != nil || packet.ASF != nil:
 		return false
+	case w.awaited != types.PayloadTypeIPMI:
+		return packet.Session20 != nil && packet.Session20.SessionHeader20.PayloadType == w.awaited && w.learn(packet.Session20.SessionPayload)
 	case packet.Session15 != nil:
 		return new(types.IPMIResponse).Unpack(packet.Session15.Payload) == nil
-	case packet.Session20 == nil:
-		return false
 	}
 	header, payload := packet.Session20.SessionHeader20, packet.Session20.SessionPayload
 	if header.PayloadEncrypted {
-		plain, err := crypto.DecryptAES(payload[16:], w.key[:16], payload[:16])
+		padded, err := crypto.DecryptAES(payload[16:], w.key[:16], payload[:16])
 		if err != nil {
 			return false
 		}
-		payload = plain[:len(plain)-1-int(plain[len(plain)-1])]
+		payload = padded[:len(padded)-1-int(padded[len(padded)-1])]
 	}
-	return w.follow(header.PayloadType, payload)
+	if header.PayloadType == types.PayloadTypeSOL {
+		return new(types.SOLPayloadPacket).Unpack(payload) == nil
+	}
+	return header.PayloadType == types.PayloadTypeIPMI && new(types.IPMIResponse).Unpack(payload) == nil
 }
 
-func (w *wire) follow(kind types.PayloadType, payload []byte) (sound bool) {
-	switch kind {
-	case types.PayloadTypeIPMI:
-		return new(types.IPMIResponse).Unpack(payload) == nil
-	case types.PayloadTypeSOL:
-		return new(types.SOLPayloadPacket).Unpack(payload) == nil
-	case types.PayloadTypeRmcpOpenSessionResponse:
-		// go-ipmi takes whatever comes next for the answer, so the repeat of an earlier step must not reach it.
-		return w.challenge.ManagedSystemSessionID == 0 && w.opened.Unpack(payload) == nil
-	case types.PayloadTypeRAKPMessage1:
-		return w.challenge.Unpack(payload) == nil
-	case types.PayloadTypeRAKPMessage2:
-		return w.key == nil && w.deriveKey(payload)
+func (w *wire) learn(answer []byte) (sound bool) {
+	// Each answer's second byte is its status. Some BMCs send too little after a refusal for go-ipmi to read that.
+	if w.status = types.RmcpStatusCode(answer[1]); w.status != types.RmcpStatusCodeNoErrors {
+		return true
 	}
-	return kind == types.PayloadTypeRAKPMessage4
+	switch w.awaited {
+	case types.PayloadTypeRmcpOpenSessionResponse:
+		// go-ipmi would go on with whatever algorithms the answer names, even none.
+		return w.opened.Unpack(answer) == nil &&
+			types.CryptAlg(w.opened.CryptAlg) == types.CryptAlg_AES_CBC_128 && types.AuthAlg(w.opened.AuthAlg) != types.AuthAlg_None
+	case types.PayloadTypeRAKPMessage2:
+		return w.deriveKey(answer)
+	}
+	return true
 }
 
 func (w *wire) deriveKey(payload []byte) (sound bool) {
@@ -94,6 +113,16 @@ func (w *wire) deriveKey(payload []byte) (sound bool) {
 		w.key, err = crypto.DeriveK2(algorithm, sessionKey)
 	}
 	return err == nil
+}
+
+// refusal is the status with which the BMC ended the handshake, or nil.
+func (w *wire) refusal() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.status == types.RmcpStatusCodeNoErrors {
+		return nil
+	}
+	return types.NewRmcpStatusError(w.status)
 }
 
 // sessionID is the BMC's number for the session, or 0 if it opened none.
