@@ -23,16 +23,18 @@ linters:
       rules:
         # The protocol and storage packages know nothing of each other, or of the daemon.
         independent:
-          files: ["**/dhcp/**", "**/tftp/**", "**/ipxe/**", "**/profiles/**", "**/store/**", "**/api/**"]
+          files: ["**/dhcp/**", "**/tftp/**", "**/ipxe/**", "**/profiles/**", "**/store/**", "**/bmc/**", "**/api/**"]
           list-mode: lax
           allow:
             - github.com/firesteel/firesteel/profiles/internal
+            - github.com/firesteel/firesteel/bmc/internal
           deny:
             - {pkg: github.com/firesteel/firesteel/dhcp, desc: only server joins these packages}
             - {pkg: github.com/firesteel/firesteel/tftp, desc: only server joins these packages}
             - {pkg: github.com/firesteel/firesteel/ipxe, desc: only server joins these packages}
             - {pkg: github.com/firesteel/firesteel/profiles, desc: only server joins these packages}
             - {pkg: github.com/firesteel/firesteel/store, desc: only server joins these packages}
+            - {pkg: github.com/firesteel/firesteel/bmc, desc: only server joins these packages}
             - {pkg: github.com/firesteel/firesteel/server, desc: only server joins these packages}
     gocyclo:
       min-complexity: 20

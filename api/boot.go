@@ -7,9 +7,11 @@ type Action string
 
 // The actions.
 const (
-	ActionIgnore Action = "ignore" // it gets no answer
-	ActionLocal  Action = "local"  // it is sent to its own disk
-	ActionLive   Action = "live"   // it boots its profile
+	ActionIgnore  Action = "ignore"  // it gets no answer
+	ActionLocal   Action = "local"   // it is sent to its own disk
+	ActionLive    Action = "live"    // it boots its profile
+	ActionInstall Action = "install" // it boots what writes to its disk, for an open attempt
+	ActionInspect Action = "inspect" // it boots the agent, which only reads
 )
 
 // Arch is a processor architecture, as templates see it in .Arch.
@@ -36,17 +38,21 @@ type Step string
 
 // The steps, in their usual order.
 const (
-	StepIgnored Step = "ignored" // an unknown MAC asked to boot
-	StepOffer   Step = "offer"   // proxy DHCP named a loader or a script
-	StepLease   Step = "lease"   // the machine asked the site's DHCP server for an address that it had offered
-	StepLoader  Step = "loader"  // the firmware downloaded iPXE
-	StepRouter  Step = "router"  // iPXE's wait for an IPv6 router was ended
-	StepScript  Step = "script"
-	StepKernel  Step = "kernel"
-	StepInitrd  Step = "initrd"
-	StepFile    Step = "file"   // iPXE downloaded some other asset
-	StepConfig  Step = "config" // Ignition downloaded its config
-	StepLookup  Step = "lookup" // something else, such as curl, asked in the machine's name; no part of a boot
+	StepIgnored  Step = "ignored" // an unknown MAC asked to boot
+	StepOffer    Step = "offer"   // proxy DHCP named a loader or a script
+	StepLease    Step = "lease"   // the machine asked the site's DHCP server for an address that it had offered
+	StepLoader   Step = "loader"  // the firmware downloaded iPXE
+	StepRouter   Step = "router"  // iPXE's wait for an IPv6 router was ended
+	StepScript   Step = "script"
+	StepKernel   Step = "kernel"
+	StepInitrd   Step = "initrd"
+	StepFile     Step = "file"     // iPXE downloaded some other asset
+	StepConfig   Step = "config"   // Ignition downloaded its config
+	StepProgress Step = "progress" // the installer is at work
+	StepReport   Step = "report"   // the installer, or the installed system, said how it ended
+	StepPower    Step = "power"    // the daemon used the BMC; no part of a boot
+	StepPhase    Step = "phase"    // work was opened or ended; no part of a boot
+	StepLookup   Step = "lookup"   // something else, such as curl, asked in the machine's name; no part of a boot
 )
 
 // Event is one step on a machine's timeline.
@@ -89,6 +95,7 @@ type LastBoot struct {
 type Explanation struct {
 	Machine  string    `json:"machine,omitempty" doc:"Empty for an unknown MAC."`
 	MACs     []MAC     `json:"macs"`
+	Phase    Phase     `json:"phase,omitempty"`
 	Action   Action    `json:"action"`
 	Profile  string    `json:"profile,omitempty"`
 	Reasons  []string  `json:"reasons"`

@@ -10,26 +10,29 @@ import (
 // Machine is one computer, known by the MACs of its network ports.
 type Machine struct {
 	Meta
-	MACs     []MAC          `json:"macs" doc:"Every port that may boot from the network."`
-	Profile  string         `json:"profile,omitempty" doc:"What it boots. Without one it is sent to its own disk."`
-	Vars     Vars           `json:"vars,omitempty" doc:"Values for templates, over the profile's."`
-	Snippets []string       `json:"snippets,omitempty" doc:"Butane or Ignition JSON, merged over the profile's config in order."`
-	Verbatim bool           `json:"verbatim,omitempty" doc:"The snippets are not templates."`
-	Loader   string         `json:"loader,omitempty" doc:"The file that its firmware loads by TFTP, over the profile's."`
-	Status   *MachineStatus `json:"status,omitempty" readOnly:"true" doc:"Ignored on writes."`
+	MACs      []MAC          `json:"macs" doc:"Every port that may boot from the network."`
+	Profile   string         `json:"profile,omitempty" doc:"What it boots. Without one it is sent to its own disk."`
+	Vars      Vars           `json:"vars,omitempty" doc:"Values for templates, over the profile's."`
+	Snippets  []string       `json:"snippets,omitempty" doc:"Butane or Ignition JSON, merged over the profile's config in order."`
+	Verbatim  bool           `json:"verbatim,omitempty" doc:"The snippets are not templates."`
+	Loader    string         `json:"loader,omitempty" doc:"The file that its firmware loads by TFTP, over the profile's."`
+	BMC       *BMC           `json:"bmc,omitempty"`
+	Protected bool           `json:"protected,omitempty" doc:"It refuses every attempt and every change of power."`
+	Disk      *DiskRule      `json:"disk,omitempty" doc:"The disk to install on, in place of the profile's rule."`
+	Firmware  Firmware       `json:"firmware,omitempty" doc:"The mode that its BMC is asked to boot in: bios, uefi or uefi-arm64."`
+	LocalBoot LocalBoot      `json:"localBoot,omitempty" doc:"How iPXE sends it to its disk: sanboot, exit or exit-ok. The default goes by its firmware."`
+	Status    *MachineStatus `json:"status,omitempty" readOnly:"true" doc:"Ignored on writes."`
 }
 
-// Phase is where a machine stands in its life.
-type Phase string
+// LocalBoot is a way for iPXE to send a machine to its own disk.
+type LocalBoot string
 
-// PhaseAvailable is the phase of a machine that an operator has applied.
-const PhaseAvailable Phase = "available"
-
-// MachineStatus is what the server knows of a machine.
-type MachineStatus struct {
-	Phase    Phase     `json:"phase"`
-	LastBoot *Progress `json:"lastBoot,omitempty"`
-}
+// The ways. The default is LocalSANBoot under BIOS, and LocalExit under UEFI.
+const (
+	LocalSANBoot LocalBoot = "sanboot" // iPXE starts the first disk itself
+	LocalExit    LocalBoot = "exit"    // it returns a failure to the firmware, which tries its next boot option
+	LocalExitOK  LocalBoot = "exit-ok" // it returns a success, for firmware that stops after a failure
+)
 
 const (
 	maxMACs     = 64
@@ -50,6 +53,16 @@ func (m *Machine) Validate() []Finding {
 		f.add("snippets", "has %d entries; the limit is %d", len(m.Snippets), maxSnippets)
 	}
 	f.checkLoader(m.Loader)
+	f.checkDiskRule("disk", m.Disk)
+	if m.BMC != nil {
+		f.checkBMC(m.BMC)
+	}
+	if !slices.Contains([]Firmware{"", BIOS, UEFI, UEFIARM64}, m.Firmware) {
+		f.add("firmware", "use bios, uefi or uefi-arm64")
+	}
+	if !slices.Contains([]LocalBoot{"", LocalSANBoot, LocalExit, LocalExitOK}, m.LocalBoot) {
+		f.add("localBoot", "use sanboot, exit or exit-ok")
+	}
 	return f
 }
 

@@ -49,14 +49,20 @@ exit 1
 `
 }
 
-// LocalScript sends a machine to its own disk. Older EFI builds cannot boot a local disk, so there it
-// returns to the firmware. It returns a failure, since EDK II stops at its menu after a success.
-const LocalScript = `#!ipxe
-echo firesteel: booting from the local disk
-iseq ${platform} efi && exit 1 ||
-sanboot --no-describe --drive 0x80 ||
-exit 1
-`
+// LocalScript sends a machine to its own disk. Older EFI builds cannot boot a local disk, so by default it
+// returns to the firmware there. It returns a failure, since EDK II stops at its menu after a success.
+func LocalScript(way api.LocalBoot) string {
+	const start, sanboot = "#!ipxe\necho firesteel: booting from the local disk\n", "sanboot --no-describe --drive 0x80 ||\nexit 1\n"
+	switch way {
+	case api.LocalSANBoot:
+		return start + sanboot
+	case api.LocalExit:
+		return start + "exit 1\n"
+	case api.LocalExitOK:
+		return start + "exit 0\n"
+	}
+	return start + "iseq ${platform} efi && exit 1 ||\n" + sanboot
+}
 
 // Linux cuts a longer command line short without a word.
 const maxCommandLine = 2047

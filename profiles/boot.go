@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/agentwire"
 	"github.com/firesteel/firesteel/internal/ipxesyntax"
 	"github.com/firesteel/firesteel/profiles/internal/tmpl"
 )
 
-// Boot renders the kernel, initrds and arguments of a profile that has boot. The files come out as URLs,
+// Boot renders the kernel, initrds and arguments of a profile that has no script. The files come out as URLs,
 // and each argument as one word. Its errors are of type *Fault; it also returns warnings.
 func (p *Profile) Boot(in Input) (api.Boot, []*Fault, error) {
 	return render(p, in, (*rendering).renderBoot)
@@ -55,11 +56,8 @@ func (r *rendering) renderAddress(s *source) (string, *Fault) {
 	if fault != nil || text == "" {
 		return "", fault
 	}
-	if name, isAsset := strings.CutPrefix(strings.TrimPrefix(text, "/"), "assets/"); isAsset {
-		if !fs.ValidPath(name) {
-			return "", s.fault(0, "%.100q is not the path of a file within /assets/", text)
-		}
-		return r.Server + (&url.URL{Path: "/assets/" + name}).EscapedPath(), nil
+	if address, name, fault := r.assetURL(s, text); name != "" || fault != nil {
+		return address, fault
 	}
 	scheme, _, _ := strings.Cut(text, "://")
 	if !slices.Contains([]string{"http", "https", "tftp"}, scheme) || scheme == text || !ipxesyntax.IsArgument(text) {
@@ -69,6 +67,18 @@ func (r *rendering) renderAddress(s *source) (string, *Fault) {
 		r.warnings = append(r.warnings, s.fault(0, "many iPXE builds, Debian's among them, cannot use HTTPS; put the file in assets/"))
 	}
 	return text, nil
+}
+
+// assetURL turns a path under /assets/ into a URL, and the file's name. For any other text both are empty.
+func (r *rendering) assetURL(s *source, text string) (address, name string, fault *Fault) {
+	name, isAsset := strings.CutPrefix(strings.TrimPrefix(text, "/"), "assets/")
+	if !isAsset {
+		return "", "", nil
+	}
+	if !fs.ValidPath(name) {
+		return "", "", s.fault(0, "%.100q is not the path of a file within /assets/", text)
+	}
+	return r.Server + (&url.URL{Path: "/assets/" + name}).EscapedPath(), name, nil
 }
 
 // renderArgument returns the words of one entry of args, which may be none or several.
@@ -88,8 +98,8 @@ func (r *rendering) renderArgument(s *source) ([]string, *Fault) {
 		if !ipxesyntax.IsArgument(word) {
 			return nil, s.fault(0, "iPXE would read %.60q as part of its script, and it has no way to quote it", word)
 		}
-		if strings.HasPrefix(word, "coreos.inst.install_dev=") {
-			r.warnings = append(r.warnings, s.fault(0, "this installs to the disk at every network boot of a machine with this profile"))
+		if strings.HasPrefix(word, "coreos.inst.install_dev=") && r.spec.Install == nil {
+			r.warnings = append(r.warnings, s.fault(0, "this installs to the disk at every network boot of a machine with this profile; add install: {} to have it served only by provision"))
 		}
 	}
 	return words, nil
@@ -127,13 +137,12 @@ func (r *rendering) missingArguments(given []string) []string {
 		}
 	}
 	add("BOOTIF=01-" + strings.ReplaceAll(r.MAC.String(), ":", "-"))
-	// With coreos.inst.ignition_url the config is for the installed system, and the live one must not run it.
-	if r.HasConfig(r.Machine) && !has("coreos.inst.ignition_url") {
-		config := r.Server + "/ignition?mac=" + r.MAC.String()
-		if r.Arch != api.AMD64 {
-			config += "&arch=" + string(r.Arch)
-		}
-		add("ignition.config.url="+config, "flatcar.config.url", "coreos.config.url")
+	if r.spec.Install != nil {
+		add(agentwire.KernelArgument + "=" + r.reportURL())
+	}
+	// The system that boots now must not run a config that is for the installed one.
+	if r.HasConfig(r.Machine) && r.image == nil && !has(installedConfigArgument) {
+		add("ignition.config.url="+r.configURL(), "flatcar.config.url", "coreos.config.url")
 		add("ignition.firstboot")
 		add("ignition.platform.id=metal")
 		add("flatcar.first_boot=1", "coreos.first_boot")

@@ -11,7 +11,7 @@ import (
 // Check finds the faults that a profile has whatever the machine, and returns its warnings. A text that
 // needs a machine's own labels or variables, or a Secret, is checked up to that point.
 func (p *Profile) Check() ([]*Fault, error) {
-	var warnings []*Fault
+	warnings := p.InstallWarnings(nil)
 	for _, s := range p.sources() {
 		out := runPass(p, sampleInput(), func(r *rendering) (struct{}, *Fault) { return struct{}{}, r.check(s) })
 		if out.fault != nil {
@@ -32,12 +32,17 @@ func CheckSnippets(machine *api.Machine) error {
 	return nil
 }
 
+// SampleTicket stands in for a ticket where no attempt is open. It is as long as a real one.
+const SampleTicket = "TICKET-OF-THE-NEXT-ATTEMPT"
+
 func sampleInput() Input {
 	return Input{
 		Machine: &api.Machine{Meta: api.Meta{Name: "sample"}},
 		MAC:     api.MAC{0x02, 0, 0, 0, 0, 0x01},
 		Arch:    api.AMD64,
 		Server:  "http://192.0.2.1:8080",
+		Ticket:  SampleTicket,
+		Private: true,
 		Secret:  func(string, string) (string, error) { return "", errors.New("no Secret is at hand") },
 	}
 }
@@ -47,7 +52,7 @@ func (r *rendering) check(s *source) *Fault {
 		return s.templateFault(err)
 	}
 	output, fault := r.execute(s)
-	if fault != nil && (errors.Is(fault, ErrLimit) || errors.Is(fault, ErrTime) || errors.Is(fault, ErrSecretsHidden)) {
+	if fault != nil && (errors.Is(fault, ErrLimit) || errors.Is(fault, ErrTime) || errors.Is(fault, ErrSecretsHidden) || errors.Is(fault, errSecretInImage)) {
 		return fault
 	}
 	// With optional labels or variables left out, a good template may well give a bad or empty result.
@@ -55,6 +60,10 @@ func (r *rendering) check(s *source) *Fault {
 		text := output.String()
 		return r.checkStart(s, text[:strings.LastIndex(text, "\n")+1])
 	}
+	return r.checkWhole(s)
+}
+
+func (r *rendering) checkWhole(s *source) (fault *Fault) {
 	switch {
 	case s == r.script:
 		_, fault = r.renderScript()
@@ -62,6 +71,17 @@ func (r *rendering) check(s *source) *Fault {
 		_, fault = r.translate(s)
 	case slices.Contains(r.args, s):
 		_, fault = r.renderArgument(s)
+	case s == r.image:
+		var image Image
+		if image, fault = r.renderImageAddress(); fault == nil && image.Asset == "" && r.digest.text == "" {
+			fault = r.missingDigest()
+		}
+	case s == r.digest:
+		_, fault = r.renderDigest()
+	case slices.Contains(r.commands, s):
+		_, fault = r.renderCommand(s)
+	case s == r.userData, s == r.vendorData, s == r.networkConfig:
+		_, fault = r.renderCloudText(s)
 	default:
 		_, fault = r.renderAddress(s)
 	}

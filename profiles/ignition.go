@@ -70,6 +70,13 @@ func (r *rendering) renderIgnition() (Config, *Fault) {
 			return Config{}, next.source.fault(0, "is valid alone, but not when merged over what comes before it: %v", err)
 		}
 	}
+	if r.configIsForDisk() {
+		// It goes underneath, so that the config can change the unit.
+		var err error
+		if merged.json, err = specs[merged.spec].merge(r.reportUnit(), merged.json); err != nil {
+			return Config{}, sources[0].fault(0, "cannot take the unit that reports the first boot: %v", err)
+		}
+	}
 	return Config{JSON: string(merged.json), Version: specs[merged.spec].version}, nil
 }
 

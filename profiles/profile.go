@@ -1,9 +1,11 @@
-// Package profiles renders a profile for one machine: its kernel arguments or iPXE script, and its Ignition config.
+// Package profiles renders a profile for one machine: its kernel arguments or iPXE script, its Ignition or
+// cloud-init config, and the image to install.
 package profiles
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,6 +20,10 @@ type Input struct {
 	Arch    api.Arch
 	Server  string // the URL of the boot files, without a final slash
 	Secret  func(name, key string) (string, error)
+	// Ticket is that of the attempt, for a profile with install.
+	Ticket string
+	// Private is set where the result goes only to an admin, or to whoever has shown the ticket.
+	Private bool
 }
 
 // The causes of a Fault that callers may treat specially.
@@ -29,6 +35,8 @@ var (
 	// ErrSecretsHidden means that a template reads a Secret, and the profile does not allow that.
 	ErrSecretsHidden = errors.New("reads a Secret, which anyone on the boot network could then fetch; " +
 		"set exposeSecrets: true on the profile to accept that")
+	// ErrNeedsTicket means that a config reads a Secret, and Input.Private is not set.
+	ErrNeedsTicket = errors.New("reads a Secret, so it is served only with the ticket of an open attempt; `firesteel render` shows it")
 	// ErrNoConfig means that neither the profile nor the machine has an Ignition config.
 	ErrNoConfig = errors.New("the profile has no ignition, and the machine no snippets")
 )
@@ -55,26 +63,46 @@ func (f *Fault) Unwrap() error { return f.cause }
 
 // Profile is a profile, ready to render. It is safe for concurrent use.
 type Profile struct {
-	spec                     *api.Profile
-	kernel, script, ignition *source
-	initrds, args            []*source
+	spec                                *api.Profile
+	kernel, script, ignition            *source
+	initrds, args                       []*source
+	image, digest                       *source
+	commands                            []*source
+	userData, vendorData, networkConfig *source
 }
 
 // New prepares spec, which must be valid and must not change afterwards. Each template is parsed at its
 // first use.
 func New(spec *api.Profile) *Profile {
 	p := &Profile{spec: spec}
-	if spec.Boot != nil {
-		p.kernel = newSource("boot.kernel", spec.Boot.Kernel, spec.Verbatim)
-		p.initrds = newSources("boot.initrd", spec.Boot.Initrd, spec.Verbatim)
-		p.args = newSources("boot.args", spec.Boot.Args, spec.Verbatim)
-	} else {
+	switch {
+	case spec.Script != "":
 		p.script = newSource("script", spec.Script, spec.Verbatim)
+	case spec.Boot != nil:
+		p.setBoot(*spec.Boot, spec.Verbatim)
+	default:
+		p.setBoot(agentBoot, false)
 	}
 	if spec.Ignition != "" {
 		p.ignition = newSource("ignition", spec.Ignition, spec.Verbatim)
 	}
+	if install := spec.Install; install != nil && install.Image != "" {
+		p.image = newSource("install.image", install.Image, spec.Verbatim)
+		p.digest = newSource("install.sha256", install.SHA256, spec.Verbatim)
+		p.commands = newSources("install.beforeReboot", install.BeforeReboot, spec.Verbatim)
+	}
+	if cloud := spec.CloudInit; cloud != nil {
+		p.userData = newSource("cloudInit.userData", cloud.UserData, spec.Verbatim)
+		p.vendorData = newSource("cloudInit.vendorData", cloud.VendorData, spec.Verbatim)
+		p.networkConfig = newSource("cloudInit.networkConfig", cloud.NetworkConfig, spec.Verbatim)
+	}
 	return p
+}
+
+func (p *Profile) setBoot(boot api.Boot, verbatim bool) {
+	p.kernel = newSource("boot.kernel", boot.Kernel, verbatim)
+	p.initrds = newSources("boot.initrd", boot.Initrd, verbatim)
+	p.args = newSources("boot.args", boot.Args, verbatim)
 }
 
 // Spec returns the resource that p was made from.
@@ -82,7 +110,7 @@ func (p *Profile) Spec() *api.Profile { return p.spec }
 
 // HasConfig reports whether machine gets an Ignition config under this profile.
 func (p *Profile) HasConfig(machine *api.Machine) bool {
-	return p.ignition != nil || len(machine.Snippets) > 0
+	return p != Agent && (p.ignition != nil || len(machine.Snippets) > 0)
 }
 
 // Mentions reports whether word stands in any template that machine gets. If it does not, the output
@@ -96,14 +124,30 @@ func (p *Profile) Mentions(machine *api.Machine, word string) bool {
 	return false
 }
 
+// ReadsSecrets reports whether any template that machine gets calls secret.
+func (p *Profile) ReadsSecrets(machine *api.Machine) bool {
+	return slices.ContainsFunc(append(p.sources(), snippets(machine)...), func(s *source) bool {
+		if s.verbatim || !strings.Contains(s.text, "secret") {
+			return false
+		}
+		template, err := s.parse()
+		return err != nil || template.Calls("secret")
+	})
+}
+
 func (p *Profile) sources() []*source {
 	var all []*source
-	for _, s := range []*source{p.kernel, p.script, p.ignition} {
+	for _, s := range []*source{p.kernel, p.script, p.ignition, p.image, p.digest, p.userData, p.vendorData, p.networkConfig} {
 		if s != nil {
 			all = append(all, s)
 		}
 	}
-	return append(append(all, p.initrds...), p.args...)
+	return slices.Concat(all, p.initrds, p.args, p.commands)
+}
+
+// isInScript reports whether s becomes part of the iPXE script, which is served without a ticket.
+func (p *Profile) isInScript(s *source) bool {
+	return s == p.kernel || s == p.script || slices.Contains(p.initrds, s) || slices.Contains(p.args, s)
 }
 
 func snippets(machine *api.Machine) []*source {

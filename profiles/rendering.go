@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"cmp"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,9 @@ func (p *Profile) newRendering(in Input) *rendering {
 		"Vars":   overlay(overlay(map[string]any{}, p.spec.Vars), in.Machine.Vars),
 		"Server": in.Server,
 	}}
+	if p.spec.Install != nil {
+		r.env.Data["ReportURL"], r.env.Data["ConfigURL"] = in.reportURL(), in.configURL()
+	}
 	return r
 }
 
@@ -51,8 +55,14 @@ func overlay(base, values map[string]any) map[string]any {
 }
 
 func (r *rendering) secret(name, key string) (string, error) {
-	if !r.spec.ExposeSecrets {
+	switch s := r.current.Load(); {
+	case s == r.image || s == r.digest:
+		return "", errSecretInImage
+	case r.spec.ExposeSecrets:
+	case r.spec.Install == nil || r.isInScript(s):
 		return "", ErrSecretsHidden
+	case !r.Private:
+		return "", ErrNeedsTicket
 	}
 	value, err := r.Secret(name, key)
 	r.readSecret, r.lookupFailed = r.readSecret || err == nil, err != nil
@@ -67,10 +77,13 @@ func (r *rendering) execute(s *source) (tmpl.Output, *Fault) {
 		return nil, s.templateFault(err)
 	}
 	output, err := template.Execute(r.env)
-	if err != nil {
-		return output, s.templateFault(err)
+	if err == nil {
+		return output, nil
 	}
-	return output, nil
+	if field, _, _ := strings.Cut(err.Message, " is not set"); field == ".ReportURL" || field == ".ConfigURL" {
+		err.Message = field + " is set only for a profile with install; add install: {}, or an installer would run at every network boot"
+	}
+	return output, s.templateFault(err)
 }
 
 // pass is the outcome of one rendering.

@@ -131,7 +131,7 @@ func TestEachStepIsAnEvent(t *testing.T) {
 	d.stop()
 	d = start(t, d.config)
 	Equal(t, "after a restart", fmt.Sprint(*d.explainAfter("node1", 4).LastBoot), fmt.Sprint(*explanation.LastBoot))
-	Must(t, d.client.Delete(t.Context(), api.KindMachine, mac1))
+	d.api("DELETE", "/api/v1/machines/"+mac1, "").is(t, 204)
 	d.mustApply(strings.Replace(rack, "node1", "node2", 1))
 	Equal(t, "for the MAC's next machine", d.explainAfter("node2", 0).LastBoot, nil)
 }

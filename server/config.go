@@ -26,6 +26,8 @@ type Config struct {
 	API            string
 	RouterAdvert   string
 	Load           []string
+	Discover       bool
+	HooksDir       string
 	Log            *slog.Logger
 }
 

@@ -20,11 +20,13 @@ import (
 const TokenFile = "admin.token"
 
 const (
-	inventoryFile = "firesteel.db"
-	eventsFile    = "events.db"
-	keyFile       = "secrets.key"
-	assetsFolder  = "assets"
-	loadersFolder = "loaders"
+	inventoryFile  = "firesteel.db"
+	eventsFile     = "events.db"
+	discoveredFile = "discovered.db"
+	hooksFolder    = "hooks"
+	keyFile        = "secrets.key"
+	assetsFolder   = "assets"
+	loadersFolder  = "loaders"
 )
 
 // dataDir is the open data folder.
@@ -44,7 +46,7 @@ func openDataDir(folder string) (_ *dataDir, err error) {
 	if d.folder, err = filepath.Abs(folder); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{assetsFolder, loadersFolder} {
+	for _, name := range []string{assetsFolder, loadersFolder, hooksFolder} {
 		if err := os.MkdirAll(d.path(name), 0o755); err != nil {
 			return nil, fmt.Errorf("cannot make the data folder: %w; pass --data-dir with one that this user may write", err)
 		}
@@ -71,7 +73,7 @@ func (d *dataDir) readKey() (err error) {
 		if needed, err := inventory.HasSecrets(d.store); err != nil {
 			return err
 		} else if needed {
-			return fmt.Errorf("%s is missing, and the stored Secrets cannot be read without it; restore it from a backup", d.path(keyFile))
+			return fmt.Errorf("%s is missing, and the stored Secrets and BMC passwords cannot be read without it; restore it from a backup", d.path(keyFile))
 		}
 	}
 	if d.key, err = durable.Key(d.path(keyFile)); err != nil {

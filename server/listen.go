@@ -13,7 +13,8 @@ import (
 	"github.com/firesteel/firesteel/dhcp"
 	"github.com/firesteel/firesteel/internal/listen"
 	"github.com/firesteel/firesteel/server/internal/boothttp"
-	"github.com/firesteel/firesteel/server/internal/explain"
+	"github.com/firesteel/firesteel/server/internal/control"
+	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/netboot"
 	"github.com/firesteel/firesteel/server/internal/rest"
 	"github.com/firesteel/firesteel/server/internal/routeradv"
@@ -27,14 +28,24 @@ func (s *Server) listen(ctx context.Context) error {
 	s.address.interfaces = s.config.Interfaces
 	firmware := &netboot.Handlers{
 		Inventory: s.inventory, Timeline: s.timeline, Loaders: s.site.Loaders, Log: s.config.Log,
-		URL: s.bootURL, Offered: func(dhcp.Request) {},
+		Discovered: s.discovered, URL: s.bootURL, Offered: func(dhcp.Request) {}, Asked: s.driver.Asked,
 	}
-	boot := boothttp.Config{Inventory: s.inventory, Timeline: s.timeline, Site: s.site, URL: s.bootURL, Scripted: func(api.MAC) {}}
 	if err := s.listenDHCP(ctx, firmware); err != nil {
 		return err
 	}
-	if responder := s.listenForSolicitations(ctx); responder != nil {
-		boot.Scripted = responder.Done
+	responder := s.listenForSolicitations(ctx)
+	boot := boothttp.Config{
+		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Discovered: s.discovered, URL: s.bootURL,
+		Scripted: func(mac api.MAC, d decision.Decision) {
+			if responder != nil {
+				responder.Done(mac)
+			}
+			if d.State.Work != nil && d.Profile != nil {
+				s.driver.Scripted(d.Machine.Name)
+			}
+		},
+	}
+	if responder != nil {
 		firmware.Offered = func(request dhcp.Request) {
 			if request.Stage == dhcp.Discover && !request.Relay.IsValid() {
 				responder.Offered(request.MAC, request.Interface.Index, request.Transaction)
@@ -148,10 +159,8 @@ func (s *Server) listenAPI(ctx context.Context) error {
 	handler := rest.New(rest.Config{
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Token: s.data.token,
 		Backup: s.data.backup, Stopping: s.stopping, Log: s.config.Log,
-		Explainer: &explain.Explainer{
-			Timeline: s.timeline, Site: s.site, URL: s.bootURL, Interfaces: s.config.Interfaces,
-			DHCPOff: s.config.DHCP == Off, TFTPOff: s.config.TFTP == Off, HTTPOff: s.config.HTTP == Off,
-		},
+		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver,
+		Control: &control.Control{Inventory: s.inventory, Discovered: s.discovered, Site: s.site, Fingerprint: s.driver.Fingerprint},
 	})
 	s.add(httpTask(listener, handler, 5*time.Minute, s.config.Log), func() { listener.Close() })
 	s.addresses.API = listener.Addr()

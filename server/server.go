@@ -7,14 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/bmc"
 	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/ipxe"
+	"github.com/firesteel/firesteel/server/internal/discovery"
+	"github.com/firesteel/firesteel/server/internal/driver"
+	"github.com/firesteel/firesteel/server/internal/explain"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
@@ -26,14 +31,17 @@ type task func(context.Context) error
 
 // Server is a daemon whose store is open and whose ports are bound.
 type Server struct {
-	config    Config
-	data      *dataDir
-	address   bootAddress
-	site      render.Site
-	inventory *inventory.Inventory
-	timeline  *timeline.Timeline
-	journal   *timeline.Journal
-	addresses Addresses
+	config     Config
+	data       *dataDir
+	address    bootAddress
+	site       render.Site
+	inventory  *inventory.Inventory
+	timeline   *timeline.Timeline
+	journal    *timeline.Journal
+	discovered *discovery.List
+	explainer  *explain.Explainer
+	driver     *driver.Driver
+	addresses  Addresses
 
 	tasks    []task
 	closers  []func()
@@ -48,8 +56,8 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, timeline: timeline.New(), stopping: make(chan struct{})}
-	for _, step := range []task{s.openState, s.listen, s.Load} {
+	s := &Server{config: config, timeline: timeline.New(), discovered: discovery.New(config.Discover), stopping: make(chan struct{})}
+	for _, step := range []task{s.openState, s.prepareDriver, s.listen, s.Load} {
 		if err := step(ctx); err != nil {
 			s.close()
 			return nil, err
@@ -68,7 +76,7 @@ func (s *Server) openState(context.Context) (err error) {
 		Loaders: ipxe.NewLoaders(s.data.path(loadersFolder)),
 		URL:     func() string { return s.address.likelyURL() },
 	}
-	s.inventory, err = inventory.Open(inventory.Config{Backend: s.data.store, Sealer: s.data.sealer, Site: s.site, Released: s.timeline.Forget})
+	s.inventory, err = inventory.Open(inventory.Config{Backend: s.data.store, Sealer: s.data.sealer, Site: s.site, Observer: observer{s}})
 	if errors.Is(err, inventory.ErrWrongKey) {
 		return fmt.Errorf("%s %w; restore the one that belongs to %s", s.data.path(keyFile), err, inventoryFile)
 	} else if err != nil {
@@ -78,6 +86,45 @@ func (s *Server) openState(context.Context) (err error) {
 	if err := s.restoreEvents(); err != nil {
 		// History is not worth a data centre that cannot boot.
 		s.config.Log.Error("events will not outlast this run; to start a new history, delete "+s.data.path(eventsFile), "error", err)
+	}
+	if err := s.restoreDiscovered(); err != nil {
+		s.config.Log.Error("discovered machines will not outlast this run; to start a new list, delete "+s.data.path(discoveredFile), "error", err)
+	}
+	return nil
+}
+
+func (s *Server) restoreDiscovered() error {
+	file, err := store.Open(s.data.path(discoveredFile))
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { file.Close() })
+	view := s.inventory.View()
+	keeper, err := discovery.Restore(s.discovered, file, func(stranger *discovery.Stranger) bool {
+		return !slices.ContainsFunc(stranger.MACs, func(mac api.MAC) bool { return view.Owner(mac) != nil })
+	}, s.config.Log)
+	if err == nil {
+		s.tasks = append(s.tasks, keeper.Run)
+	}
+	return err
+}
+
+func (s *Server) prepareDriver(context.Context) error {
+	hooks, err := filepath.Abs(cmp.Or(s.config.HooksDir, s.data.path(hooksFolder)))
+	if err != nil {
+		return err
+	}
+	s.explainer = &explain.Explainer{
+		Timeline: s.timeline, Site: s.site, Discovered: s.discovered, URL: s.bootURL, Interfaces: s.config.Interfaces,
+		DHCPOff: s.config.DHCP == Off, TFTPOff: s.config.TFTP == Off, HTTPOff: s.config.HTTP == Off,
+	}
+	s.driver = driver.New(driver.Config{
+		Inventory: s.inventory, Timeline: s.timeline, LastBoot: s.explainer.LastBoot, Log: s.config.Log,
+		BMCs: bmc.New(bmc.Config{HooksDir: hooks, Interfaces: s.config.Interfaces}),
+	})
+	s.tasks = append(s.tasks, s.driver.Run)
+	if problem := s.site.AgentProblem(); s.config.Discover && problem != "" {
+		s.config.Log.Warn("--discover needs the agent: " + problem)
 	}
 	return nil
 }

@@ -93,10 +93,23 @@ func (c *Client) List(ctx context.Context, kind api.Kind, selector string) ([]ap
 	}
 }
 
-// Delete deletes one resource.
-func (c *Client) Delete(ctx context.Context, kind api.Kind, name string) error {
-	_, err := c.do(ctx, call{method: http.MethodDelete, path: []string{kind.Plural(), name}})
-	return err
+// DeleteOptions changes how a resource is deleted.
+type DeleteOptions struct {
+	Force bool // delete a machine although it is provisioned, is protected, or has work under way
+}
+
+// Delete deletes one resource, and returns any warnings.
+func (c *Client) Delete(ctx context.Context, kind api.Kind, name string, options DeleteOptions) (warnings []string, err error) {
+	_, err = c.do(ctx, call{
+		method: http.MethodDelete, path: []string{kind.Plural(), name}, query: url.Values{"force": {strconv.FormatBool(options.Force)}},
+		readHeader: func(header http.Header) {
+			for _, quoted := range header.Values("Firesteel-Warning") {
+				warning, _ := strconv.Unquote(quoted)
+				warnings = append(warnings, warning)
+			}
+		},
+	})
+	return warnings, err
 }
 
 // Explain says what a machine, or any MAC, would get, and where its last boot stopped.
@@ -104,7 +117,7 @@ func (c *Client) Explain(ctx context.Context, machine string) (api.Explanation, 
 	return decode[api.Explanation](c.do(ctx, call{path: []string{"machines", machine, "explain"}}))
 }
 
-// Render returns what a machine gets as "ipxe" or as "ignition", with any Secrets in it.
+// Render returns what a machine gets as "ipxe", "ignition" or "user-data", with any Secrets in it.
 func (c *Client) Render(ctx context.Context, machine, what string, arch api.Arch) ([]byte, error) {
 	return c.do(ctx, call{path: []string{"machines", machine, "render", what}, query: url.Values{"arch": {string(arch)}}})
 }
@@ -140,17 +153,26 @@ type call struct {
 	query       url.Values
 	body        io.Reader
 	contentType string
+	readHeader  func(http.Header) // of the reply
 }
 
-func (c *Client) do(ctx context.Context, call call) ([]byte, error) {
+func (c *Client) url(path []string) (string, error) {
 	parts := []string{c.server, "api/v1"}
-	for _, part := range call.path {
+	for _, part := range path {
 		if part == "" {
-			return nil, errors.New("the name is empty")
+			return "", errors.New("the name is empty")
 		}
 		parts = append(parts, url.PathEscape(part))
 	}
-	request, err := http.NewRequestWithContext(ctx, call.method, strings.Join(parts, "/")+"?"+call.query.Encode(), call.body)
+	return strings.Join(parts, "/"), nil
+}
+
+func (c *Client) do(ctx context.Context, call call) ([]byte, error) {
+	address, err := c.url(call.path)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, call.method, address+"?"+call.query.Encode(), call.body)
 	if err != nil {
 		return nil, err
 	}
@@ -160,18 +182,28 @@ func (c *Client) do(ctx context.Context, call call) ([]byte, error) {
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the daemon at %s: %w", c.server, errors.Unwrap(err))
+		return nil, c.unreachable(errors.Unwrap(err))
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return data, err
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return nil, c.refusal(response)
 	}
+	if call.readHeader != nil {
+		call.readHeader(response.Header)
+	}
+	return io.ReadAll(response.Body)
+}
+
+func (c *Client) unreachable(err error) error {
+	return fmt.Errorf("cannot reach the daemon at %s: %w", c.server, err)
+}
+
+func (c *Client) refusal(response *http.Response) error {
 	problem := new(api.Problem)
-	if json.Unmarshal(data, problem) != nil || problem.Status == 0 {
-		return nil, fmt.Errorf("%s answered %s, and not as firesteel's API does; that is on port 8090 by default", c.server, response.Status)
+	if json.NewDecoder(response.Body).Decode(problem) != nil || problem.Status == 0 {
+		return fmt.Errorf("%s answered %s, and not as firesteel's API does; that is on port 8090 by default", c.server, response.Status)
 	}
-	return nil, problem
+	return problem
 }
 
 func decode[T any](data []byte, err error) (T, error) {

@@ -99,6 +99,6 @@ func streamEvent(out io.Writer, output format, event api.Event) error {
 	}
 	return output.print(out, event, func() {
 		cells := eventCells(event)
-		fmt.Fprintf(out, "%s  %-17s  %-7s  %7s  %s\n", cells[0], cells[1], cells[2], cells[3], printable(cells[4]))
+		fmt.Fprintf(out, "%s  %-17s  %-8s  %7s  %s\n", cells[0], cells[1], cells[2], cells[3], printable(cells[4]))
 	})
 }

@@ -44,6 +44,9 @@ func printExplanation(out io.Writer, e api.Explanation) {
 	} else {
 		line("Machine:", e.Machine+" ("+joinMACs(e.MACs)+")")
 	}
+	if e.Phase != "" {
+		line("Phase:", string(e.Phase))
+	}
 	if e.Profile == "" {
 		line("Action:", string(e.Action))
 	} else {

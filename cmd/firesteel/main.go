@@ -35,11 +35,12 @@ and by default the local daemon with the admin.token in its data folder.`,
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.PersistentFlags().String("data-dir", defaultDataDir(), "the daemon's data `folder`")
-	root.PersistentFlags().BoolP("yes", "y", false, "do not ask before erasing a disk (no command does so yet)")
+	root.PersistentFlags().BoolP("yes", "y", false, "do not ask before erasing a disk, or restarting a machine that is provisioned")
 	root.AddCommand(
 		newServeCommand(), newApplyCommand(), newGetCommand(), newDeleteCommand(),
-		newExplainCommand(), newRenderCommand(), newEventsCommand(), newBackupCommand(),
+		newExplainCommand(), newRenderCommand(), newEventsCommand(), newBackupCommand(), newPowerCommand(), newConsoleCommand(),
 	)
+	root.AddCommand(newLifecycleCommands()...)
 	return root
 }
 

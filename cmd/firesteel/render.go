@@ -14,13 +14,14 @@ import (
 )
 
 func newRenderCommand() *cobra.Command {
-	renderings := []string{"ipxe", "ignition"}
+	renderings := []string{"ipxe", "ignition", "user-data"}
 	var arch string
 	var output format
 	command := &cobra.Command{
-		Use:   "render MACHINE ipxe|ignition",
+		Use:   "render MACHINE ipxe|ignition|user-data",
 		Short: "Print the script or the config that a machine gets",
 		Long: `Print the script or the config that a machine gets, with any Secrets in it. This records no event.
+Where no attempt is open, a config is shown as the next one would serve it.
 
 The default is the text as it is served. With -o json or yaml a config is indented, and a script is one string.`,
 		Args:              takes(2, 2),

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -71,7 +72,7 @@ func newGetCommand() *cobra.Command {
 
 var columns = map[api.Kind][]string{
 	api.KindMachine: {"NAME", "MACS", "PROFILE", "PHASE", "LAST BOOT", "LABELS"},
-	api.KindProfile: {"NAME", "REVISION", "BOOTS", "IGNITION", "LABELS"},
+	api.KindProfile: {"NAME", "REVISION", "BOOTS", "IGNITION", "INSTALLS", "LABELS"},
 	api.KindSecret:  {"NAME", "REVISION", "KEYS", "LABELS"},
 }
 
@@ -85,11 +86,41 @@ func printResources(command *cobra.Command, kind api.Kind, items []api.Resource)
 		meta := item.Metadata()
 		var labels []string
 		for _, key := range slices.Sorted(maps.Keys(meta.Labels)) {
-			labels = append(labels, key+"="+meta.Labels[key])
+			if _, isMachine := item.(*api.Machine); !isMachine || !strings.HasPrefix(key, "hardware/") { // too many for a table
+				labels = append(labels, key+"="+meta.Labels[key])
+			}
 		}
 		rows = append(rows, slices.Concat([]string{meta.Name}, cells(item), []string{strings.Join(labels, ",")}))
 	}
 	printTable(command.OutOrStdout(), rows)
+	for _, item := range items {
+		if machine, ok := item.(*api.Machine); ok && machine.Status.Reason+machine.Status.Warning != "" {
+			command.PrintErrf("%s: %s\n", machine.Name, printable(cmp.Or(machine.Status.Warning, machine.Status.Reason)))
+		}
+	}
+}
+
+// phase adds, in brackets, what the phase does not tell.
+func phase(machine *api.Machine) string {
+	status := machine.Status
+	var notes []string
+	if attempt := status.Attempt; attempt != nil && attempt.Purpose == api.PurposeInstall {
+		notes = append(notes, string(attempt.Stage))
+	} else if attempt != nil {
+		notes = append(notes, string(attempt.Purpose), string(attempt.Stage))
+	} else if status.Pending != "" {
+		notes = append(notes, string(status.Pending))
+	}
+	if status.Released {
+		notes = append(notes, "released")
+	}
+	if machine.Protected {
+		notes = append(notes, "protected")
+	}
+	if len(notes) == 0 {
+		return string(status.Phase)
+	}
+	return string(status.Phase) + " (" + strings.Join(notes, ", ") + ")"
 }
 
 // cells is the columns between the name and the labels.
@@ -101,16 +132,21 @@ func cells(item api.Resource) []string {
 		if boot := item.Status.LastBoot; boot != nil {
 			lastBoot = fmt.Sprintf("%s (%s), %s", boot.State, boot.Step, ago(boot.Time))
 		}
-		return []string{joinMACs(item.MACs), item.Profile, string(item.Status.Phase), lastBoot}
+		return []string{joinMACs(item.MACs), item.Profile, phase(item), lastBoot}
 	case *api.Profile:
-		boots, ignition := "(script)", "no"
+		boots, ignition, installs := "(agent)", "no", "no"
 		if item.Boot != nil {
 			boots = item.Boot.Kernel
+		} else if item.Script != "" {
+			boots = "(script)"
+		}
+		if item.Install != nil {
+			installs = cmp.Or(item.Install.Image, "yes")
 		}
 		if item.Ignition != "" {
 			ignition = "yes"
 		}
-		return []string{revision, boots, ignition}
+		return []string{revision, boots, ignition, installs}
 	case *api.Secret:
 		return []string{revision, strings.Join(item.Status.Keys, ",")}
 	}
@@ -126,6 +162,7 @@ func joinMACs(macs []api.MAC) string {
 }
 
 func newDeleteCommand() *cobra.Command {
+	var options client.DeleteOptions
 	var output format
 	command := &cobra.Command{
 		Use:               "delete KIND NAME...",
@@ -148,14 +185,19 @@ func newDeleteCommand() *cobra.Command {
 				found = append(found, item.Metadata())
 			}
 			for _, meta := range found {
-				if err = daemon.Delete(command.Context(), kind, meta.Name); err != nil {
+				var warnings []string
+				if warnings, err = daemon.Delete(command.Context(), kind, meta.Name, options); err != nil {
 					break
+				}
+				for _, warning := range warnings {
+					result.Warnings = append(result.Warnings, api.Finding{Message: warning})
 				}
 				result.Changes = append(result.Changes, api.Change{Kind: kind, Name: meta.Name, Outcome: api.Deleted, Revision: meta.Revision})
 			}
 			return errors.Join(err, output.print(command.OutOrStdout(), result, func() { printResult(command, result) }))
 		}),
 	}
+	command.Flags().BoolVar(&options.Force, "force", false, "delete a machine although it is provisioned, protected or at work; its BMC is not contacted")
 	addFormatFlag(command, &output)
 	return command
 }

@@ -53,6 +53,8 @@ A flag wins over a variable, and a variable over the file. SIGHUP applies the --
 	flags.StringVar(&config.API, "api", config.API, "the loopback `address` for the REST API, or off")
 	flags.StringVar(&config.RouterAdvert, "router-advert", config.RouterAdvert, "the `mode` for ending iPXE's 16 s wait for an IPv6 router on links that have none: auto or off")
 	flags.StringArrayVar(&config.Load, "load", nil, "a file or folder `path` to apply at start; repeatable")
+	flags.BoolVar(&config.Discover, "discover", false, "boot each unknown machine into the agent once, which only reads its hardware")
+	flags.StringVar(&config.HooksDir, "hooks-dir", "", "the `folder` of the programs that exec:// names (default hooks in the data folder)")
 	flags.StringVar(&logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "the log's `format`: text or json")
 	completeFlag(command, "dhcp", "proxy", server.Off)

@@ -138,9 +138,26 @@ func (d *decoder) decodeFields(entries []entry, target reflect.Value, path strin
 			d.fail(e.key, path, "%s", suggest.Unknown("field", name, fields.names))
 			continue
 		}
-		d.mark(join(path, name), e.key.Line, e.value)
-		d.decode(e.value, target.FieldByIndex(fields.indexes[at]), join(path, name))
+		field := join(path, name)
+		d.mark(field, e.key.Line, e.value)
+		switch {
+		case field == "bmc.password" && !d.isWhole(e, field):
+		case field == "install" && yamldoc.IsNull(e.value) && e.value.Value == "":
+			// Taken as absent, it would have an installer served at every boot.
+			d.fail(e.key, field, "is empty; write install: {} for an installer with no settings")
+		default:
+			d.decode(e.value, target.FieldByIndex(fields.indexes[at]), field)
+		}
 	}
+}
+
+// isWhole refuses a value that cannot be read back, where YAML has dropped a part of it.
+func (d *decoder) isWhole(e entry, path string) bool {
+	if (e.value.Anchor == "" || e.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0) && (!yamldoc.IsNull(e.value) || e.value.LineComment+e.key.LineComment == "") {
+		return true
+	}
+	d.fail(e.key, path, "YAML takes part of this for an anchor or a comment; put text that starts with & or # in quotes")
+	return false
 }
 
 // tagIsPlain refuses tags such as !vault or !!binary, whose meaning would be dropped.
@@ -170,6 +187,11 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value, path string) {
 		target.SetString(text)
 	case reflect.Bool:
 		d.decodeBool(node, target, path)
+	case reflect.Int:
+		number, err := strconv.ParseInt(node.Value, 10, 32)
+		if target.SetInt(number); err != nil {
+			d.fail(node, path, "want a whole number")
+		}
 	case reflect.Slice:
 		d.decodeList(node, target, path)
 	case reflect.Pointer:
@@ -252,8 +274,7 @@ func (d *decoder) decodeMap(node *yaml.Node, target reflect.Value, path string) 
 			}
 			d.mark(itemPath, e.key.Line, e.value)
 			switch null, secret := yamldoc.IsNull(e.value), isSecret && path == "data"; {
-			case secret && (e.value.Anchor != "" || (null && e.value.LineComment+e.key.LineComment != "")):
-				d.fail(e.key, itemPath, "YAML takes part of this for an anchor or a comment; put text that starts with & or # in quotes")
+			case secret && !d.isWhole(e, itemPath):
 			case !null:
 				(*field)[e.key.Value], _ = d.text(e.value, itemPath)
 			case !secret: // a Secret's empty value is one that was left out

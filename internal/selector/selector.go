@@ -3,6 +3,7 @@
 package selector
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,21 +19,31 @@ type requirement struct {
 	key     string
 	values  []string // nil: any value will do
 	negated bool
+	order   int // with 1 or -1, the value must be a number above or below bound
+	bound   int64
 }
 
 // Matches reports whether labels meet every requirement.
 func (s Selector) Matches(labels map[string]string) bool {
 	for _, r := range s {
 		value, present := labels[r.key]
-		if (present && (r.values == nil || slices.Contains(r.values, value))) == r.negated {
+		if (present && r.fits(value)) == r.negated {
 			return false
 		}
 	}
 	return true
 }
 
+func (r requirement) fits(value string) bool {
+	if r.order != 0 {
+		number, err := strconv.ParseInt(value, 10, 64)
+		return err == nil && cmp.Compare(number, r.bound) == r.order
+	}
+	return r.values == nil || slices.Contains(r.values, value)
+}
+
 // Parse reads requirements, joined by commas, of the forms key, !key, key=value, key==value, key!=value,
-// key in (a, b) and key notin (a, b).
+// key>number, key<number, key in (a, b) and key notin (a, b).
 func Parse(text string) (Selector, error) {
 	p := parser{rest: strings.TrimSpace(text)}
 	var selector Selector
@@ -96,6 +107,12 @@ func (p *parser) requirement() (r requirement, err error) {
 		fallthrough
 	case p.take("in"):
 		r.values, err = p.set()
+	case p.take(">"):
+		r.order = 1
+		r.bound, err = p.number()
+	case p.take("<"):
+		r.order = -1
+		r.bound, err = p.number()
 	case p.take("!="):
 		r.negated = true
 		fallthrough
@@ -104,6 +121,15 @@ func (p *parser) requirement() (r requirement, err error) {
 		r.values[0], err = p.word()
 	}
 	return r, err
+}
+
+func (p *parser) number() (int64, error) {
+	word, _ := p.word()
+	number, err := strconv.ParseInt(word, 10, 64)
+	if err != nil {
+		return 0, errors.New("want a whole number after > or <; there is no >= or <=")
+	}
+	return number, nil
 }
 
 func (p *parser) set() ([]string, error) {

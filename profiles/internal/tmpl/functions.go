@@ -46,6 +46,7 @@ var functions = func() map[string]any {
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 		// Sprig's own come in Go's random order.
 		"keys": sortedKeys, "values": sortedValues,
+		"shellQuote": func(value any) string { return "'" + strings.ReplaceAll(fmt.Sprint(value), "'", `'\''`) + "'" },
 	})
 	store := all["set"].(func(map[string]any, string, any) map[string]any)
 	all["set"] = func(target map[string]any, key string, value any) map[string]any {
@@ -85,7 +86,7 @@ var takesNil = set("default empty coalesce all any ternary dig kindIs kindOf typ
 
 var changesItsMap = set("set merge mustMerge mergeOverwrite mustMergeOverwrite")
 
-var takesText = set("quote squote cat toString")
+var takesText = set("quote squote shellQuote cat toString")
 
 // returnsItsInput is the functions whose result is, or is part of, an argument. The results of all others
 // are copied, as is what set and merge store, so that no map is in two places. Otherwise a few calls of set

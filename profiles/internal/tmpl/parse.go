@@ -40,6 +40,9 @@ type Template struct {
 	calls map[string]bool        // the functions that it uses
 }
 
+// Calls reports whether the template names the function.
+func (t *Template) Calls(function string) bool { return t.calls[function] }
+
 // Literal returns a template that writes text as it is.
 func Literal(text string) *Template { return &Template{sites: []Span{{Text: text, Line: 1}}} }
 

@@ -64,7 +64,7 @@ func (h *routes) assetVisit(r *http.Request) *visit {
 	if named {
 		v.machine = h.Inventory.View().Owner(v.mac)
 	}
-	v.own = v.own && v.machine != nil
+	v.own = v.own && named && (v.machine != nil || h.Discovered.Unread(v.mac) != nil)
 	return &v
 }
 

@@ -13,15 +13,16 @@ import (
 	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/render"
 )
 
 // target is the machine that a request names, and what it gets.
 type target struct {
 	visit
+	view     *inventory.View
 	decision decision.Decision
 	input    profiles.Input
-	key      render.Key
 }
 
 // iPXE's BIOS builds are 32-bit, on any PC.
@@ -48,18 +49,25 @@ func (h *routes) resolve(w http.ResponseWriter, r *http.Request, agent string) (
 		http.Error(w, "arch is neither amd64 nor arm64", http.StatusBadRequest)
 		return t, false
 	}
-	view := h.Inventory.View()
-	t.decision = decision.Decide(view, t.mac)
-	if t.machine = t.decision.Machine; t.decision.Action == api.ActionIgnore {
+	t.view = h.Inventory.View()
+	t.decision = decision.Decide(t.view, h.Discovered, t.mac, t.started)
+	if t.machine = t.decision.Machine; t.machine == nil && t.own && agent == ipxeAgent {
+		h.Discovered.Heard(t.mac)
+	}
+	if t.decision.Action == api.ActionIgnore {
 		http.Error(w, strings.Join(t.decision.Reasons, "; "), http.StatusNotFound)
 		t.record(t.event(api.StepIgnored, "refused "+r.URL.Path+": no machine has this MAC", false))
 		return t, false
 	}
-	t.input = profiles.Input{Machine: t.machine, MAC: t.mac, Arch: arch, Server: h.serverURL(r), Secret: view.Secret}
-	t.key = render.Key{
-		Profile: t.decision.Profile, Machine: t.machine, Secrets: view.SecretsVersion(), MAC: t.mac, Arch: arch, Server: t.input.Server,
-	}
+	t.input = t.decision.Input(t.mac, arch, h.serverURL(r), t.view.Secret)
 	return t, true
+}
+
+func (t *target) key() render.Key {
+	return render.Key{
+		Profile: t.decision.Profile, Machine: t.input.Machine, Secrets: t.view.SecretsVersion(),
+		MAC: t.mac, Arch: t.input.Arch, Server: t.input.Server, Ticket: t.input.Ticket, Private: t.input.Private,
+	}
 }
 
 // refuse replies to a request that could not be rendered. Ignition tries again after a 5xx, and gives up
@@ -70,12 +78,19 @@ func (t *target) refuse(w http.ResponseWriter, step api.Step, err error) {
 	case errors.Is(err, profiles.ErrTime):
 		status = http.StatusServiceUnavailable
 		w.Header().Set("Retry-After", "2")
-	case errors.Is(err, profiles.ErrSecretsHidden):
+	case errors.Is(err, profiles.ErrSecretsHidden), errors.Is(err, profiles.ErrNeedsTicket):
 		status = http.StatusForbidden
 	case errors.Is(err, profiles.ErrNoConfig):
 		status = http.StatusNotFound
 	}
-	message := fmt.Sprintf("machine %q gets no %s from profile %q: %v", t.machine.Name, step, t.decision.Profile.Spec().Name, err)
+	message := fmt.Sprintf("machine %q gets no %s from profile %q: %v", t.input.Machine.Name, step, t.decision.Profile.Spec().Name, err)
+	if t.input.Ticket != "" {
+		message = strings.ReplaceAll(message, t.input.Ticket, "TICKET")
+	}
+	t.deny(w, step, status, message)
+}
+
+func (t *target) deny(w http.ResponseWriter, step api.Step, status int, message string) {
 	http.Error(w, message, status)
 	t.record(t.event(step, message, true))
 }
@@ -87,23 +102,33 @@ func (h *routes) script(w http.ResponseWriter, r *http.Request) {
 	}
 	if t.own {
 		h.Timeline.Sighted(t.address(), t.mac)
-		h.Scripted(t.mac)
+		defer h.Scripted(t.mac, t.decision)
 	}
 	if t.decision.Action == api.ActionLocal {
-		reply(w, plainText, ipxe.LocalScript)
+		reply(w, plainText, ipxe.LocalScript(t.machine.LocalBoot))
 		t.record(t.event(api.StepScript, "boot from the local disk", false))
 		return
 	}
-	script, err := h.scripts.Get(t.key, func() (*render.Script, error) {
+	build := func() (*render.Script, error) {
 		script, err := render.BootScript(t.decision.Profile, t.input)
 		return &script, err
-	})
+	}
+	var script *render.Script
+	var err error
+	if t.machine == nil { // a flood of unknown MACs must not empty the cache
+		script, err = build()
+	} else {
+		script, err = h.scripts.Get(t.key(), build)
+	}
 	if err != nil {
 		t.refuse(w, api.StepScript, err)
 		return
 	}
 	reply(w, plainText, script.Text)
 	event := t.event(api.StepScript, "boot the profile "+t.decision.Profile.Spec().Name, false)
+	if t.decision.Profile == profiles.Agent {
+		event.Message = "boot the agent"
+	}
 	event.Plan = &script.Plan
 	t.record(event)
 }
@@ -113,13 +138,21 @@ func (h *routes) config(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	if t.decision.Action == api.ActionLocal {
-		message := "there is no config: " + strings.Join(t.decision.Reasons, "; ")
-		http.Error(w, message, http.StatusNotFound)
-		t.record(t.event(api.StepConfig, message, true))
+	ticket := r.URL.Query().Get("ticket")
+	t.input.Private = t.decision.Profile != nil && t.decision.State.Work.Holds(ticket)
+	if ticket != "" && !t.input.Private {
+		t.deny(w, api.StepConfig, http.StatusForbidden, "this ticket is not that of an open attempt whose installer is still at work")
 		return
 	}
-	config, err := h.configs.Get(t.key, func() (profiles.Config, error) {
+	if t.decision.Profile == nil || t.decision.Profile == profiles.Agent {
+		status, message := http.StatusNotFound, "there is no config: "+strings.Join(t.decision.Reasons, "; ")
+		if t.needsTicket() {
+			status, message = http.StatusForbidden, "the config "+profiles.ErrNeedsTicket.Error()
+		}
+		t.deny(w, api.StepConfig, status, message)
+		return
+	}
+	config, err := h.configs.Get(t.key(), func() (profiles.Config, error) {
 		config, _, err := t.decision.Profile.Ignition(t.input)
 		return config, err
 	})
@@ -134,6 +167,15 @@ func (h *routes) config(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	t.record(t.event(api.StepConfig, fmt.Sprintf("Ignition spec %s, %d bytes", config.Version, len(config.JSON)), false))
+}
+
+// needsTicket reports whether the machine's own profile has a config that only an attempt could fetch.
+func (t *target) needsTicket() bool {
+	if t.machine == nil {
+		return false
+	}
+	profile := t.view.Profile(t.machine.Profile)
+	return profile != nil && !profile.Spec().ExposeSecrets && profile.HasConfig(t.machine) && profile.ReadsSecrets(t.machine)
 }
 
 // Ignition names the newest spec that it reads first.

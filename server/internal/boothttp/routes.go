@@ -1,4 +1,5 @@
-// Package boothttp serves scripts, configs and files to booting machines. It has no login, since firmware has none.
+// Package boothttp serves scripts, configs and files to booting machines, and takes their reports.
+// It has no login, since firmware has none.
 package boothttp
 
 import (
@@ -17,6 +18,8 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
@@ -24,19 +27,21 @@ import (
 
 // Config is what the routes serve from.
 type Config struct {
-	Inventory *inventory.Inventory
-	Timeline  *timeline.Timeline
-	Site      render.Site
+	Inventory  *inventory.Inventory
+	Timeline   *timeline.Timeline
+	Site       render.Site
+	Discovered *discovery.List
 	// URL gives the boot files' address for a request that arrived on local. The Host header plays no part.
 	URL func(local netip.Addr) string
-	// Scripted is told of each machine whose iPXE has fetched its script.
-	Scripted func(api.MAC)
+	// Scripted is told of each machine whose iPXE has fetched its script. It must not block.
+	Scripted func(api.MAC, decision.Decision)
 }
 
 type routes struct {
 	Config
 	scripts *render.Cache[*render.Script]
 	configs *render.Cache[profiles.Config]
+	digests render.Digests
 }
 
 // New returns the handler of the boot routes.
@@ -52,12 +57,19 @@ func New(config Config) http.Handler {
 	router.Get("/ipxe", h.script)
 	router.Get("/ignition", h.config)
 	router.Get("/assets/*", h.asset)
+	for _, path := range []string{"", "/", "/{path}"} {
+		router.Post("/report/{mac}/{ticket}"+path, h.report)
+	}
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "no such route; this port serves /boot.ipxe, /ipxe?mac=, /ignition?mac= and /assets/", http.StatusNotFound)
+		http.Error(w, "no such route; this port serves /boot.ipxe, /ipxe?mac=, /ignition?mac=, /assets/ and /report/", http.StatusNotFound)
 	})
-	router.MethodNotAllowed(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Allow", "GET, HEAD")
-		http.Error(w, "boot routes take only GET and HEAD", http.StatusMethodNotAllowed)
+	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
+		allowed := "GET, HEAD"
+		if strings.HasPrefix(r.URL.Path, "/report/") {
+			allowed = http.MethodPost
+		}
+		w.Header().Set("Allow", allowed)
+		http.Error(w, "this route takes only "+allowed, http.StatusMethodNotAllowed)
 	})
 	return router
 }

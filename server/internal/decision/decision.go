@@ -4,43 +4,144 @@ package decision
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
 )
 
 // Inventory is what a decision is based on.
 type Inventory interface {
 	Owner(api.MAC) *api.Machine
+	State(machine string) lifecycle.State
 	Profile(name string) *profiles.Profile
+	Pinned(lifecycle.Pin) *profiles.Profile
+}
+
+// Strangers knows the MACs that no machine has.
+type Strangers interface {
+	// Unread returns a stand-in for the machine, if discovery is on and has yet to read its hardware.
+	Unread(api.MAC) *api.Machine
 }
 
 // Decision is what one MAC gets.
 type Decision struct {
 	Action  api.Action
-	Machine *api.Machine      // nil for ActionIgnore
-	Profile *profiles.Profile // set for ActionLive
-	Loader  string            // empty for the firmware's default
+	Machine *api.Machine // nil for an unknown MAC
+	State   lifecycle.State
+	// Profile is set if there is anything to render, which is then rendered for Subject and with Ticket. An installer
+	// on its last try still gets its config, although the Action for another boot is ActionLocal.
+	Profile *profiles.Profile
+	Subject *api.Machine
+	Ticket  string
+	Loader  string // empty for the firmware's default
 	Reasons []string
 }
 
+// DiscoveryTicket stands in the report URL of an unknown machine. It opens nothing.
+const DiscoveryTicket = "discover"
+
 // Decide is a pure function of its arguments.
-func Decide(inventory Inventory, mac api.MAC) Decision {
+func Decide(inventory Inventory, strangers Strangers, mac api.MAC, now time.Time) Decision {
 	machine := inventory.Owner(mac)
 	if machine == nil {
-		return Decision{Action: api.ActionIgnore, Reasons: []string{"no machine has the MAC " + mac.String() + ", and unknown machines get no answer"}}
+		return decideUnknown(strangers, mac)
 	}
-	d := Decision{Machine: machine, Loader: machine.Loader, Profile: inventory.Profile(machine.Profile)}
-	d.Reasons = []string{fmt.Sprintf("%s belongs to machine %q", mac, machine.Name)}
-	if d.Profile == nil {
-		d.Action = api.ActionLocal
-		d.Reasons = append(d.Reasons, "it has no profile, so it is sent to its own disk")
+	d := Decision{Action: api.ActionLocal, Machine: machine, State: inventory.State(machine.Name), Loader: machine.Loader}
+	d.because("%s belongs to machine %q", mac, machine.Name)
+	profile := inventory.Profile(machine.Profile)
+	if d.State.Work.IsAttempt() {
+		d.duringAttempt(inventory, mac, now)
 	} else {
-		d.Action, d.Loader = api.ActionLive, cmp.Or(d.Loader, d.Profile.Spec().Loader)
-		d.Reasons = append(d.Reasons, fmt.Sprintf("it has the profile %q, which it gets at every network boot", d.Profile.Spec().Name))
+		d.atRest(profile)
+	}
+	// A machine that needs a certain loader needs it to reach its disk, too.
+	for _, source := range []*profiles.Profile{d.Profile, profile} {
+		if source != nil {
+			d.Loader = cmp.Or(d.Loader, source.Spec().Loader)
+		}
 	}
 	if d.Loader != "" {
-		d.Reasons = append(d.Reasons, "its firmware is given the loader "+d.Loader+" in place of the default")
+		d.because("its firmware is given the loader %s in place of the default", d.Loader)
 	}
 	return d
+}
+
+func decideUnknown(strangers Strangers, mac api.MAC) Decision {
+	unknown := "no machine has the MAC " + mac.String()
+	if standIn := strangers.Unread(mac); standIn != nil {
+		return Decision{
+			Action: api.ActionInspect, Profile: profiles.Agent, Subject: standIn, Ticket: DiscoveryTicket,
+			Reasons: []string{unknown + ", and with --discover it boots the agent once, which only reads its hardware"},
+		}
+	}
+	return Decision{Action: api.ActionIgnore, Reasons: []string{unknown + ", and unknown machines get no answer"}}
+}
+
+func (d *Decision) because(format string, args ...any) {
+	d.Reasons = append(d.Reasons, fmt.Sprintf(format, args...))
+}
+
+func (d *Decision) toDisk(format string, args ...any) {
+	d.because(format+", so it is sent to its own disk", args...)
+}
+
+// atRest never boots a profile on a machine that was installed: that profile may have been an installer until an edit.
+func (d *Decision) atRest(profile *profiles.Profile) {
+	switch state := d.State; {
+	case state.Phase == api.PhaseFailed:
+		d.toDisk("it is failed")
+		d.because("it failed because: %s", state.Reason)
+	case state.Phase != api.PhaseAvailable:
+		d.toDisk("it is %s", state.Phase)
+	case profile == nil:
+		d.toDisk("it has no profile")
+	case profile.Spec().Install != nil:
+		d.toDisk("its profile %q is installed only by `firesteel provision`, and no attempt is open", profile.Spec().Name)
+	case state.Released:
+		d.toDisk("it was released and has not been accepted since")
+	default:
+		d.Action, d.Profile, d.Subject = api.ActionLive, profile, d.Machine
+		d.because("it has the profile %q, which it gets at every network boot", profile.Spec().Name)
+	}
+}
+
+func (d *Decision) duringAttempt(inventory Inventory, mac api.MAC, now time.Time) {
+	w := d.State.Work
+	profile, action, goal := profiles.Agent, api.ActionInstall, "wipe it"
+	switch w.Purpose {
+	case api.PurposeInstall:
+		profile, goal = inventory.Pinned(w.Profile), fmt.Sprintf("install revision %d of the profile %q", w.Profile.Revision, w.Profile.Name)
+	case api.PurposeInspect:
+		action, goal = api.ActionInspect, "read its hardware"
+	default:
+	}
+	d.because("an attempt to %s is open", goal)
+	switch {
+	case d.Machine.Protected:
+		d.toDisk("it is protected")
+	case w.Stage == api.StageFirstBoot:
+		d.toDisk("the installer is done")
+	case w.Overdue(now):
+		d.toDisk("the deadline has passed")
+	case !slices.Contains(w.Machine.MACs, mac):
+		d.toDisk("this MAC was added after the attempt was confirmed (cancel, and start again)")
+	default:
+		d.Profile, d.Subject, d.Ticket = profile, w.Machine, w.Ticket
+		if w.Tries < w.MaxTries {
+			d.Action = action
+		} else {
+			d.because("it is on its last try (%d of %d), so another boot goes to its own disk", w.Tries, w.MaxTries)
+		}
+		if w.ManualStep != "" {
+			d.because("what is left to do by hand: %s", w.ManualStep)
+		}
+	}
+}
+
+// Input is what the decision's Profile is rendered with. It is not Private.
+func (d *Decision) Input(mac api.MAC, arch api.Arch, server string, secret func(name, key string) (string, error)) profiles.Input {
+	return profiles.Input{Machine: d.Subject, MAC: mac, Arch: arch, Server: server, Secret: secret, Ticket: d.Ticket}
 }

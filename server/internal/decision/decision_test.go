@@ -3,12 +3,14 @@ package decision
 import (
 	"cmp"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/firesteel/firesteel/api"
 	. "github.com/firesteel/firesteel/internal/testkit"
 	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
 )
 
 type fleet struct {
@@ -18,6 +20,10 @@ type fleet struct {
 
 func (f fleet) Owner(mac api.MAC) *api.Machine        { return f.machines[mac] }
 func (f fleet) Profile(name string) *profiles.Profile { return f.profiles[name] }
+
+func (f fleet) Pinned(pin lifecycle.Pin) *profiles.Profile { return f.profiles[pin.Name] }
+func (fleet) State(string) lifecycle.State                 { return lifecycle.New }
+func (fleet) Unread(api.MAC) *api.Machine                  { return nil }
 
 func TestAMACGetsItsOwnMachinesProfileOrNothing(t *testing.T) {
 	macs := rapid.Map(rapid.ByteRange(0, 7), func(b byte) api.MAC { return api.MAC{2, 0, 0, 0, 0, b} })
@@ -31,7 +37,7 @@ func TestAMACGetsItsOwnMachinesProfileOrNothing(t *testing.T) {
 			f.machines[mac] = &api.Machine{Profile: rapid.SampledFrom([]string{"", "p", "q"}).Draw(t, "profile"), Loader: loaders.Draw(t, "loader")}
 		}
 		mac := macs.Draw(t, "mac")
-		d, machine := Decide(f, mac), f.machines[mac]
+		d, machine := Decide(f, f, mac, time.Time{}), f.machines[mac]
 		var right bool
 		switch {
 		case machine == nil:

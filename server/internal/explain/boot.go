@@ -34,6 +34,8 @@ func rank(event *timeline.Event) int {
 		return 6
 	case event.Step == api.StepConfig:
 		return 7
+	case event.Step == api.StepProgress, event.Step == api.StepReport:
+		return 8
 	}
 	return 0
 }
@@ -46,7 +48,7 @@ func splitBoots(events []*timeline.Event) []boot {
 	var previous *timeline.Event
 	reached := 0
 	for _, event := range events {
-		if event.Step == api.StepLookup {
+		if event.Step == api.StepLookup || event.Step == api.StepPower || event.Step == api.StepPhase {
 			continue
 		}
 		if previous == nil || startsBoot(event, previous, reached) {
@@ -64,6 +66,8 @@ func startsBoot(event, previous *timeline.Event, reached int) bool {
 	case gap > longestStepGap, (event.Step == api.StepIgnored) != (previous.Step == api.StepIgnored):
 		return true
 	case step == 0:
+		return false
+	case event.Step == api.StepConfig && previous.Step == api.StepProgress: // an installer may fetch it for the disk
 		return false
 	case step != reached:
 		return step < reached

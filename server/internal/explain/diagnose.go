@@ -19,8 +19,9 @@ type diagnosis struct {
 
 const (
 	// This covers iPXE's 16 s wait for an IPv6 router.
-	firmwarePatience = 30 * time.Second
-	kernelPatience   = 3 * time.Minute
+	firmwarePatience  = 30 * time.Second
+	kernelPatience    = 3 * time.Minute
+	installerPatience = 15 * time.Minute
 )
 
 // diagnose looks at the last of boots.
@@ -41,6 +42,11 @@ func (e *Explainer) diagnose(boots []boot) diagnosis {
 		d.summary, d.cause = e.afterLoader(b)
 	case api.StepConfig:
 		d.summary = "Ignition fetched the config"
+	case api.StepProgress:
+		d.patience, d.summary = installerPatience, "the installer's last word was: "+d.event.Message
+		d.cause = "it hangs, or has lost the network; see the machine's console"
+	case api.StepReport:
+		d.summary = d.event.Message
 	case api.StepScript, api.StepKernel, api.StepInitrd:
 		afterScript(b, &d)
 	default:
@@ -129,6 +135,10 @@ func afterScript(b boot, d *diagnosis) {
 	case !script.Plan.Unseen && b.missingInitrd(script) != "":
 		d.summary = fmt.Sprintf("iPXE fetched the kernel, and not the initrd %s", b.missingInitrd(script))
 		d.cause = "iPXE refused the kernel: it is for another architecture, has no EFI stub, or is not a kernel at all, such as a saved error page"
+	case script.Plan.Agent:
+		d.patience = kernelPatience
+		d.summary = fmt.Sprintf("iPXE fetched its %s, and the agent never reported", d.event.Step)
+		d.cause = "the agent's kernel did not start, has no driver or firmware for this port, or got no address from DHCP; see the machine's console"
 	case script.Plan.Config:
 		d.patience = kernelPatience
 		d.summary = fmt.Sprintf("iPXE fetched its %s, and Ignition never asked for the config", d.event.Step)

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
@@ -18,8 +20,9 @@ import (
 
 // Explainer explains from one daemon's timeline and settings.
 type Explainer struct {
-	Timeline *timeline.Timeline
-	Site     render.Site
+	Timeline   *timeline.Timeline
+	Site       render.Site
+	Discovered *discovery.List
 	// URL gives the boot files' address for a request that arrived on local.
 	URL                       func(local netip.Addr) string
 	Interfaces                []string
@@ -28,13 +31,24 @@ type Explainer struct {
 
 // Explain explains mac, with the boots of all ports of its machine.
 func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
-	d := decision.Decide(view, mac)
-	explanation := api.Explanation{MACs: []api.MAC{mac}, Action: d.Action, Reasons: d.Reasons}
+	d := decision.Decide(view, e.Discovered, mac, time.Now())
+	explanation := api.Explanation{MACs: []api.MAC{mac}, Phase: d.State.Phase, Action: d.Action, Reasons: d.Reasons}
+	profile, subject := d.Profile, d.Subject
 	if d.Machine != nil {
 		explanation.Machine, explanation.MACs = d.Machine.Name, d.Machine.MACs
+		if profile == nil { // the problems are then those that `provision` would meet
+			profile, subject = view.Profile(d.Machine.Profile), d.Machine
+		}
+	} else if e.Discovered.Get(mac) != nil {
+		explanation.Phase = api.PhaseDiscovered
 	}
-	if d.Profile != nil {
-		explanation.Profile, explanation.Problems = d.Profile.Spec().Name, e.problems(view, d)
+	if profile != nil {
+		if explanation.Problems = e.problems(view, profile, subject); profile != profiles.Agent {
+			explanation.Profile = profile.Spec().Name
+		}
+	}
+	if d.State.Warning != "" {
+		explanation.Reasons = append(explanation.Reasons, d.State.Warning)
 	}
 	if boots := splitBoots(e.Timeline.Of(explanation.MACs)); len(boots) > 0 {
 		found := e.diagnose(boots)
@@ -48,10 +62,26 @@ func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
 	} else {
 		explanation.Summary, explanation.Cause = "no boot has been seen", e.whyUnheard(view, explanation.MACs)
 	}
-	if d.Machine == nil {
+	if d.Action == api.ActionIgnore {
 		explanation.Cause = e.whyUnknown(view, mac)
 	}
 	return explanation
+}
+
+// LastBoot says where a machine's last boot stopped and why, or is "" if it has not been heard since the given time.
+func (e *Explainer) LastBoot(machine *api.Machine, since time.Time) string {
+	boots := splitBoots(e.Timeline.Of(machine.MACs))
+	if len(boots) == 0 {
+		return ""
+	}
+	switch found := e.diagnose(boots); {
+	case found.event.Time.Before(since):
+		return ""
+	case found.cause == "":
+		return found.summary
+	default:
+		return found.summary + ": " + found.cause
+	}
 }
 
 // Progress tells how far the last boot of a machine with these MACs came, or is nil.
@@ -76,9 +106,9 @@ func (e *Explainer) progress(d diagnosis, macs []api.MAC) api.Progress {
 	return progress
 }
 
-func (e *Explainer) problems(view *inventory.View, d decision.Decision) []string {
+func (e *Explainer) problems(view *inventory.View, profile *profiles.Profile, machine *api.Machine) []string {
 	var problems []string
-	report, err := e.Site.NewChecker().Check(d.Profile, d.Machine, view.Secret)
+	report, err := e.Site.NewChecker().Check(profile, machine, view.Secret)
 	if err != nil {
 		problems = append(problems, err.Error())
 	}
@@ -138,7 +168,7 @@ func (e *Explainer) whyUnheard(view *inventory.View, macs []api.MAC) string {
 
 // whyUnknown looks for the machine that mac was meant to be. If both have been heard, they are two machines.
 func (e *Explainer) whyUnknown(view *inventory.View, mac api.MAC) string {
-	nearest, cause := maxSlip+1, "no machine has this MAC; apply a Machine with it in macs"
+	nearest, cause := maxSlip+1, "no machine has this MAC; apply a Machine with it in macs, or accept it"
 	for machine := range view.Machines() {
 		for _, own := range machine.MACs {
 			if n := differingDigits(mac, own); n < nearest && (e.Progress(machine.MACs) == nil || e.Progress([]api.MAC{mac}) == nil) {

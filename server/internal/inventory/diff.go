@@ -7,7 +7,7 @@ import (
 	"github.com/firesteel/firesteel/internal/yamldoc"
 )
 
-// diff shows the edit as YAML. Of a Secret it shows only which keys change.
+// diff shows the edit as YAML. Of a Secret it shows only which keys change, and of a password only that it does.
 func (e edit) diff() string {
 	var before api.Resource
 	if e.before != nil {
@@ -19,6 +19,13 @@ func (e edit) diff() string {
 		after = masked(secret, stored)
 		if stored != nil {
 			before = masked(stored, stored)
+		}
+	}
+	if machine, ok := after.(*api.Machine); ok {
+		stored := machineIn(e.before)
+		after = withMaskedPassword(machine, stored)
+		if stored != nil {
+			before = withMaskedPassword(stored, stored)
 		}
 	}
 	return udiff.Unified("stored", "applied", asYAML(before), asYAML(after))
@@ -36,6 +43,16 @@ func masked(secret, stored *api.Secret) *api.Secret {
 		}
 	}
 	return shown
+}
+
+func withMaskedPassword(machine, stored *api.Machine) *api.Machine {
+	switch passwordOf(machine) {
+	case "":
+		return machine
+	case passwordOf(stored):
+		return WithPassword(machine, "(hidden)")
+	}
+	return WithPassword(machine, "(hidden, new value)")
 }
 
 func asYAML(resource api.Resource) string {

@@ -1,5 +1,5 @@
-// Package inventory keeps the machines, profiles and Secrets: indexed in memory for the boot path, and
-// changed only by writes that were checked as a whole and are durable.
+// Package inventory keeps the machines with their states, the profiles and the Secrets: indexed in memory
+// for the boot path, and changed only by writes that were checked as a whole and are durable.
 package inventory
 
 import (
@@ -12,17 +12,28 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/manifest"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/store"
 )
 
 // Config is what an Inventory needs.
 type Config struct {
-	Backend store.Backend
-	Sealer  cipher.AEAD
-	Site    render.Site
-	// Released is told of each MAC that a write has taken from its machine.
-	Released func(api.MAC)
+	Backend  store.Backend
+	Sealer   cipher.AEAD
+	Site     render.Site
+	Observer Observer
+}
+
+// Observer is told of what a write did, in the order of the writes. It must not block, or write.
+type Observer interface {
+	// Freed is told of each MAC that was taken from its machine, and Claimed of each that a machine was given.
+	Freed(api.MAC)
+	Claimed(api.MAC)
+	// Moved is told of each machine whose state was changed, or deleted.
+	Moved(*api.Machine, lifecycle.Change)
+	// Found returns the hardware that discovery has read behind a MAC, or nil.
+	Found(api.MAC) *api.Hardware
 }
 
 // Inventory is safe for concurrent use.
@@ -40,13 +51,7 @@ func Open(config Config) (*Inventory, error) {
 
 func (i *Inventory) load() error {
 	view := newView()
-	version, err := i.config.Backend.Load(func(r store.Record) error {
-		entry, err := decode(r, i.config.Sealer)
-		if err == nil {
-			view.put(entry)
-		}
-		return err
-	})
+	version, err := i.config.Backend.Load(func(r store.Record) error { return view.restore(r, i.config.Sealer) })
 	if err == nil {
 		view.version = version
 		i.view.Store(view)
@@ -61,6 +66,9 @@ func (i *Inventory) View() *View { return i.view.Load() }
 type Write struct {
 	Apply  []*manifest.Document
 	Delete *api.Meta
+	Force  bool // a machine may be deleted although it is in use
+	// Move, if set, changes states, after the rest. It may be called several times.
+	Move func(*Draft) error
 	// Require, if set, may refuse the write by what it would be based on.
 	Require func(*View) error
 	DryRun  bool
@@ -68,23 +76,58 @@ type Write struct {
 
 // Write checks w, commits it, and returns the view that it made. A refusal is an *api.Problem.
 func (i *Inventory) Write(ctx context.Context, w Write) (api.Result, *View, error) {
+	work, p := newWork(w, i.config), plan{}
+	var err error
 	// Rendering for a whole fleet takes seconds, so it is done before taking the lock. If another write
 	// comes between, only what that one changed is rendered again.
-	work := newWork(w, i.config.Site.NewChecker())
-	p, err := work.plan(ctx, i.View())
-	if err != nil || w.DryRun {
-		return p.result, nil, err
+	if len(w.Apply) > 0 || w.Delete != nil || w.DryRun {
+		if p, err = work.plan(ctx, i.View()); err != nil || w.DryRun {
+			return p.result, nil, err
+		}
 	}
 	i.writing.Lock()
 	defer i.writing.Unlock()
 	err = i.commit(ctx, work, &p)
 	if errors.Is(err, store.ErrConflict) {
 		// An earlier commit reached the file although it reported a failure.
-		if err = i.load(); err == nil {
+		if err = i.reload(); err == nil {
 			err = i.commit(ctx, work, &p)
 		}
 	}
 	return p.result, i.View(), err
+}
+
+func (i *Inventory) reload() error {
+	if err := i.load(); err != nil {
+		return err
+	}
+	for machine, state := range i.View().Busy() {
+		i.config.Observer.Moved(machine, lifecycle.Change{State: state})
+	}
+	return nil
+}
+
+// Move changes the state of one machine, unless move leaves it as it is. If there is no such machine, the
+// error is lifecycle.ErrOver.
+func (i *Inventory) Move(ctx context.Context, name string, move func(lifecycle.State) (lifecycle.Change, error)) error {
+	// Most reports change nothing, and need not wait for another write.
+	if view := i.View(); view.Get(api.KindMachine, name) != nil {
+		if change, err := move(view.State(name)); err != nil || change.State == view.State(name) {
+			return err
+		}
+	}
+	_, _, err := i.Write(ctx, Write{Move: func(draft *Draft) error {
+		entry := draft.Get(api.KindMachine, name)
+		if entry == nil {
+			return lifecycle.ErrOver
+		}
+		change, err := move(draft.State(name))
+		if err == nil {
+			draft.Set(entry.Resource.(*api.Machine), change)
+		}
+		return err
+	}})
+	return err
 }
 
 func (i *Inventory) commit(ctx context.Context, work *work, p *plan) (err error) {
@@ -93,29 +136,34 @@ func (i *Inventory) commit(ctx context.Context, work *work, p *plan) (err error)
 			return err
 		}
 	}
-	if len(p.edits) == 0 {
-		return nil
-	}
-	changes := make([]store.Change, len(p.edits))
-	for n, e := range p.edits {
-		if e.after == nil {
-			changes[n].Key = recordKey(e.before.Resource.Metadata())
-		} else if changes[n], err = encode(e.after, i.config.Sealer); err != nil {
-			return err
-		}
+	changes, err := p.records(i.config.Sealer)
+	if err != nil || len(changes) == 0 {
+		return err
 	}
 	if err := i.config.Backend.Commit(p.base.version, changes); err != nil {
 		return fmt.Errorf("cannot store the change: %w", err)
 	}
 	i.view.Store(p.next)
+	p.tell(i.config.Observer)
+	return nil
+}
+
+func (p *plan) tell(observer Observer) {
 	for _, e := range p.edits {
-		if before := e.machineBefore(); before != nil {
+		if before := machineIn(e.before); before != nil {
 			for _, mac := range before.MACs {
 				if owner := p.next.Owner(mac); owner == nil || owner.Name != before.Name {
-					i.config.Released(mac)
+					observer.Freed(mac)
 				}
 			}
 		}
+		if after := machineIn(e.after); after != nil {
+			for _, mac := range after.MACs {
+				observer.Claimed(mac)
+			}
+		}
 	}
-	return nil
+	for _, m := range p.draft.moves {
+		observer.Moved(m.machine, m.Change)
+	}
 }

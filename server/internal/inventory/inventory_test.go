@@ -17,6 +17,7 @@ import (
 	"github.com/firesteel/firesteel/internal/manifest"
 	. "github.com/firesteel/firesteel/internal/testkit"
 	"github.com/firesteel/firesteel/ipxe"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/store"
 )
@@ -35,6 +36,13 @@ func (d *disk) Commit(base uint64, changes []store.Change) error {
 	return d.commit(commit, changes)
 }
 
+type blind struct{}
+
+func (blind) Freed(api.MAC)                        {}
+func (blind) Claimed(api.MAC)                      {}
+func (blind) Moved(*api.Machine, lifecycle.Change) {}
+func (blind) Found(api.MAC) *api.Hardware          { return nil }
+
 type fixture struct {
 	*Inventory
 	t    *testing.T
@@ -49,7 +57,7 @@ func newFixture(t *testing.T) fixture {
 	sealer, err := Sealer(strings.Repeat("ab", 32))
 	Must(t, err)
 	f := fixture{t: t, disk: &disk{Store: file}}
-	f.Inventory, err = Open(Config{Backend: f.disk, Sealer: sealer, Released: func(api.MAC) {},
+	f.Inventory, err = Open(Config{Backend: f.disk, Sealer: sealer, Observer: blind{},
 		Site: render.Site{Assets: folder, Loaders: ipxe.NewLoaders(folder), URL: func() string { return "http://s" }}})
 	Must(t, err)
 	return f

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/manifest"
@@ -19,13 +20,18 @@ import (
 type work struct {
 	Write
 	checker        *render.Checker
+	found          func(api.MAC) *api.Hardware
 	profiles       map[*api.Profile]*profiles.Profile
+	machines       map[*api.Machine]mergedMachine
 	checked        map[pairing]render.Report
 	secretsVersion uint64 // that checked holds for
 }
 
-func newWork(w Write, checker *render.Checker) *work {
-	return &work{Write: w, checker: checker, profiles: map[*api.Profile]*profiles.Profile{}}
+func newWork(w Write, config Config) *work {
+	return &work{
+		Write: w, checker: config.Site.NewChecker(), found: config.Observer.Found,
+		profiles: map[*api.Profile]*profiles.Profile{}, machines: map[*api.Machine]mergedMachine{},
+	}
 }
 
 // edit changes one resource. One side is nil for a new or a deleted one.
@@ -34,11 +40,12 @@ type edit struct {
 	document      *manifest.Document
 }
 
-func (e edit) machineBefore() *api.Machine {
-	if e.before == nil {
+// machineIn returns the machine in entry, or nil.
+func machineIn(entry *Entry) *api.Machine {
+	if entry == nil {
 		return nil
 	}
-	machine, _ := e.before.Resource.(*api.Machine)
+	machine, _ := entry.Resource.(*api.Machine)
 	return machine
 }
 
@@ -47,6 +54,8 @@ type plan struct {
 	*work
 	base, next   *View
 	edits        []edit
+	draft        *Draft                        // of next
+	retirements  map[string]*Entry             // by record key; nil for one to drop
 	documents    map[string]*manifest.Document // by record key
 	editedSecret *manifest.Document            // the last one
 	result       api.Result
@@ -56,6 +65,7 @@ type plan struct {
 func (w *work) plan(ctx context.Context, base *View) (plan, error) {
 	p := plan{work: w, base: base, next: base.draft(), documents: make(map[string]*manifest.Document, len(w.Apply))}
 	p.result = api.Result{DryRun: w.DryRun, Changes: make([]api.Change, 0, len(w.Apply))}
+	p.draft = &Draft{View: p.next}
 	if w.Require != nil {
 		if err := w.Require(base); err != nil {
 			return p, err
@@ -70,6 +80,7 @@ func (w *work) plan(ctx context.Context, base *View) (plan, error) {
 		p.addDocument(document)
 	}
 	p.fillNext()
+	p.checkPasswords()
 	if len(p.faults) == 0 {
 		if err := p.verify(ctx); err != nil {
 			return p, err
@@ -80,6 +91,10 @@ func (w *work) plan(ctx context.Context, base *View) (plan, error) {
 		return p, refuse(http.StatusConflict, fmt.Sprintf("%s %q is in use, and was not deleted", w.Delete.Kind.Singular(), w.Delete.Name), p.faults...)
 	case len(p.faults) > 0:
 		return p, Invalid(p.faults)
+	}
+	p.followEdits(time.Now())
+	if w.Move != nil {
+		return p, w.Move(p.draft)
 	}
 	return p, nil
 }
@@ -101,10 +116,21 @@ func (p *plan) fail(document *manifest.Document, field, format string, args ...a
 	p.faults = append(p.faults, document.Finding(field, 0, fmt.Sprintf(format, args...)))
 }
 
+func (p *plan) warn(document *manifest.Document, field, format string, args ...any) {
+	if len(p.result.Warnings) < manifest.MaxFindings {
+		p.result.Warnings = append(p.result.Warnings, document.Finding(field, 0, fmt.Sprintf(format, args...)))
+	}
+}
+
 func (p *plan) addDelete(meta *api.Meta) error {
 	before := p.base.Get(meta.Kind, meta.Name)
 	if before == nil {
 		return refuse(http.StatusNotFound, p.base.NotFound(meta.Kind, meta.Name))
+	}
+	if machine := machineIn(before); machine != nil {
+		if err := p.checkUnused(machine); err != nil {
+			return err
+		}
 	}
 	var users []string
 	if meta.Kind == api.KindProfile {
@@ -143,6 +169,9 @@ func (p *plan) addDocument(document *manifest.Document) {
 		p.fail(document, "name", "differs only in case from %s %q", meta.Kind.Singular(), e.before.Resource.Metadata().Name)
 		return
 	}
+	if machine, ok := document.Resource.(*api.Machine); ok && e.before == nil && p.standsForDiscovered(document, machine) {
+		return
+	}
 	e.after = p.newEntry(document, e.before)
 	change := api.Change{Kind: meta.Kind, Name: meta.Name, Outcome: api.Created, Revision: 1}
 	switch {
@@ -168,6 +197,12 @@ func (p *plan) addDocument(document *manifest.Document) {
 func (p *plan) newEntry(document *manifest.Document, before *Entry) *Entry {
 	entry := &Entry{Resource: document.Resource, Version: p.next.version}
 	switch resource := document.Resource.(type) {
+	case *api.Machine:
+		if p.machines[resource].stored != before || p.machines[resource].merged == nil { // the same pointer is not rendered again
+			p.machines[resource] = mergedMachine{before, mergeMachine(resource, machineIn(before))}
+		}
+		entry.Resource = p.machines[resource].merged
+		p.warnOfLabels(document, resource)
 	case *api.Profile:
 		if p.profiles[resource] == nil {
 			p.profiles[resource] = profiles.New(resource)
@@ -182,8 +217,8 @@ func (p *plan) newEntry(document *manifest.Document, before *Entry) *Entry {
 			// An unset shell variable must not wipe a value that nobody can read back.
 			if value != "" || merged.Data[key] == "" {
 				merged.Data[key] = value
-			} else if len(p.result.Warnings) < manifest.MaxFindings {
-				p.result.Warnings = append(p.result.Warnings, document.Finding("data."+key, 0, "is empty, so the stored value is kept; removeKeys drops it"))
+			} else {
+				p.warn(document, "data."+key, "is empty, so the stored value is kept; removeKeys drops it")
 			}
 		}
 		for _, key := range resource.RemoveKeys {
@@ -221,6 +256,9 @@ func (p *plan) fillNext() {
 				if owner := p.next.Owner(mac); owner != nil {
 					p.fail(e.document, fmt.Sprintf("macs[%d]", i), "%s already belongs to machine %q", mac, owner.Name)
 				}
+			}
+			if owner := p.next.bmcOwner(machine); owner != nil {
+				p.fail(e.document, "bmc.url", "this BMC already belongs to machine %q; two can share one only with different ports or system IDs", owner.Name)
 			}
 		}
 		p.next.put(e.after)

@@ -1,16 +1,19 @@
 package inventory
 
 import (
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -19,12 +22,24 @@ import (
 type record struct {
 	Revision uint64          `json:"revision"`
 	Spec     json.RawMessage `json:"spec,omitempty"`
-	Sealed   []byte          `json:"sealed,omitempty"` // a Secret's spec, in AES-256-GCM, bound to its key
+	Sealed   []byte          `json:"sealed,omitempty"`   // a Secret's spec, in AES-256-GCM, bound to its key
+	Password []byte          `json:"password,omitempty"` // a BMC's, likewise
+}
+
+// Beside the resources, the store holds a lifecycle.State under State/name, and a profile that an attempt has
+// pinned, once it is replaced, under Retired/VERSION/name.
+const (
+	statePrefix   = "State/"
+	retiredPrefix = "Retired/"
+)
+
+func retiredKey(pin lifecycle.Pin) string {
+	return retiredPrefix + strconv.FormatUint(pin.Version, 10) + "/" + nameKey(pin.Name)
 }
 
 func recordKey(meta *api.Meta) string { return string(meta.Kind) + "/" + nameKey(meta.Name) }
 
-// ErrWrongKey means that the stored Secrets were sealed with another key.
+// ErrWrongKey means that the stored Secrets and passwords were sealed with another key.
 var ErrWrongKey = errors.New("is not the key that the stored Secrets were encrypted with")
 
 // Sealer returns the cipher for a key of 32 bytes in hex.
@@ -43,30 +58,78 @@ func Sealer(key string) (cipher.AEAD, error) {
 // HasSecrets reports whether any record needs the key.
 func HasSecrets(backend store.Backend) (found bool, err error) {
 	_, err = backend.Load(func(r store.Record) error {
-		found = found || strings.HasPrefix(r.Key, string(api.KindSecret)+"/")
+		var stored record
+		found = found || (json.Unmarshal(r.Data, &stored) == nil && len(stored.Sealed)+len(stored.Password) > 0)
 		return nil
 	})
 	return found, err
 }
 
-func encode(entry *Entry, sealer cipher.AEAD) (store.Change, error) {
-	meta := entry.Resource.Metadata()
-	change := store.Change{Key: recordKey(meta)}
-	spec, err := json.Marshal(entry.Resource)
-	if err != nil {
-		return change, err
+// records is what the plan changes in the store.
+func (p *plan) records(sealer cipher.AEAD) (changes []store.Change, err error) {
+	add := func(key string, entry *Entry) {
+		change := store.Change{Key: key}
+		if entry != nil && err == nil {
+			change.Data, err = encode(key, entry, sealer)
+		}
+		changes = append(changes, change)
 	}
-	stored := record{Revision: entry.Revision, Spec: spec}
-	if meta.Kind == api.KindSecret {
-		stored.Spec, stored.Sealed = nil, sealer.Seal(nil, nil, spec, []byte(change.Key))
+	for _, e := range p.edits {
+		add(recordKey(cmp.Or(e.after, e.before).Resource.Metadata()), e.after)
 	}
-	change.Data, err = json.Marshal(stored)
-	return change, err
+	for key, entry := range p.retirements {
+		add(key, entry)
+	}
+	for _, m := range p.draft.moves { // of two for one key, the store keeps the later
+		change := store.Change{Key: statePrefix + nameKey(m.machine.Name)}
+		if m.State != lifecycle.New && err == nil {
+			change.Data, err = json.Marshal(m.State)
+		}
+		changes = append(changes, change)
+	}
+	return changes, err
 }
 
-func decode(r store.Record, sealer cipher.AEAD) (*Entry, error) {
+func encode(key string, entry *Entry, sealer cipher.AEAD) ([]byte, error) {
+	stored, resource := record{Revision: entry.Revision}, entry.Resource
+	if password := passwordOf(machineIn(entry)); password != "" {
+		stored.Password, resource = sealer.Seal(nil, nil, []byte(password), []byte(key)), WithPassword(machineIn(entry), "")
+	}
+	var err error
+	if stored.Spec, err = json.Marshal(resource); err != nil {
+		return nil, err
+	}
+	if resource.Metadata().Kind == api.KindSecret {
+		stored.Spec, stored.Sealed = nil, sealer.Seal(nil, nil, stored.Spec, []byte(key))
+	}
+	return json.Marshal(stored)
+}
+
+// restore adds a stored record to a view that is being loaded.
+func (v *View) restore(r store.Record, sealer cipher.AEAD) error {
+	if name, ok := strings.CutPrefix(r.Key, statePrefix); ok {
+		var state lifecycle.State
+		if err := json.Unmarshal(r.Data, &state); err != nil {
+			return fmt.Errorf("cannot read the record %q: %w", r.Key, err)
+		}
+		v.states.Set(name, state)
+		return nil
+	}
 	kind, _, _ := strings.Cut(r.Key, "/")
-	entry := &Entry{Resource: api.Kind(kind).New(), Version: r.Version}
+	if kind+"/" == retiredPrefix {
+		entry, err := decode(api.KindProfile, r, sealer)
+		v.retired.Set(r.Key, entry)
+		return err
+	}
+	entry, err := decode(api.Kind(kind), r, sealer)
+	if err == nil {
+		v.put(entry)
+	}
+	return err
+}
+
+func decode(kind api.Kind, r store.Record, sealer cipher.AEAD) (*Entry, error) {
+	entry := &Entry{Resource: kind.New(), Version: r.Version}
 	var stored record
 	if err := json.Unmarshal(r.Data, &stored); err != nil || entry.Resource == nil {
 		return nil, fmt.Errorf("cannot read the record %q", r.Key)
@@ -79,6 +142,13 @@ func decode(r store.Record, sealer cipher.AEAD) (*Entry, error) {
 	}
 	if err := json.Unmarshal(stored.Spec, entry.Resource); err != nil {
 		return nil, fmt.Errorf("cannot read the record %q: %w", r.Key, err)
+	}
+	if machine := machineIn(entry); stored.Password != nil && machine != nil && machine.BMC != nil {
+		password, err := sealer.Open(nil, nil, stored.Password, []byte(r.Key))
+		if err != nil {
+			return nil, ErrWrongKey
+		}
+		machine.BMC.Password = string(password)
 	}
 	entry.Revision = stored.Revision
 	if profile, ok := entry.Resource.(*api.Profile); ok {

@@ -85,7 +85,7 @@ func (p *plan) touched() []pairing {
 	var touched []pairing
 	for machine := range candidates {
 		profile := p.next.Profile(machine.Profile)
-		if profile != nil && (edited[machine] || edited[profile.Spec()] || (secretsEdited && profile.Mentions(machine, "secret"))) {
+		if profile != nil && (edited[machine] || edited[profile.Spec()] || (secretsEdited && profile.ReadsSecrets(machine))) {
 			touched = append(touched, pairing{machine, profile})
 		}
 	}

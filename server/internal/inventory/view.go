@@ -13,11 +13,12 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/suggest"
 	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
 )
 
 // Entry is a stored resource. Nothing in it changes once it is in a view.
 type Entry struct {
-	// Resource has no revision and no status. A Secret has its values.
+	// Resource has no revision and no status. A Secret has its values, and a BMC its password.
 	Resource api.Resource
 	Revision uint64
 	// Version is that of the commit which wrote it. Unlike Revision, it does not start again after a delete.
@@ -32,12 +33,18 @@ type View struct {
 	secretsVersion uint64
 	byName         map[api.Kind]*btree.Map[string, *Entry] // in lower case
 	byMAC          *btree.Map[uint64, *api.Machine]
+	byBMC          *btree.Map[string, *api.Machine]
+	states         *btree.Map[string, lifecycle.State] // of the machines that have had any other than lifecycle.New
+	retired        *btree.Map[string, *Entry]          // by record key: replaced profiles that an attempt still pins
 
 	copying sync.Mutex // a tree's Copy writes to it, though to nothing that readers use
 }
 
 func newView() *View {
-	v := &View{byName: map[api.Kind]*btree.Map[string, *Entry]{}, byMAC: btree.NewMap[uint64, *api.Machine](0)}
+	v := &View{
+		byName: map[api.Kind]*btree.Map[string, *Entry]{}, byMAC: btree.NewMap[uint64, *api.Machine](0),
+		byBMC: btree.NewMap[string, *api.Machine](0), states: btree.NewMap[string, lifecycle.State](0), retired: btree.NewMap[string, *Entry](0),
+	}
 	for _, kind := range api.Kinds() {
 		v.byName[kind] = btree.NewMap[string, *Entry](0)
 	}
@@ -49,7 +56,10 @@ func newView() *View {
 func (v *View) draft() *View {
 	v.copying.Lock()
 	defer v.copying.Unlock()
-	next := &View{version: v.version + 1, secretsVersion: v.secretsVersion, byName: maps.Clone(v.byName), byMAC: v.byMAC.Copy()}
+	next := &View{
+		version: v.version + 1, secretsVersion: v.secretsVersion, byName: maps.Clone(v.byName), byMAC: v.byMAC.Copy(),
+		byBMC: v.byBMC.Copy(), states: v.states.Copy(), retired: v.retired.Copy(),
+	}
 	for kind, tree := range v.byName {
 		next.byName[kind] = tree.Copy()
 	}
@@ -148,6 +158,9 @@ func (v *View) put(entry *Entry) {
 		for _, mac := range resource.MACs {
 			v.byMAC.Set(macKey(mac), resource)
 		}
+		if controller, system := bmcKey(resource); controller != "" {
+			v.byBMC.Set(controller+system, resource)
+		}
 	case *api.Secret:
 		v.secretsVersion = max(v.secretsVersion, entry.Version)
 	}
@@ -162,6 +175,8 @@ func (v *View) remove(entry *Entry) {
 		for _, mac := range resource.MACs {
 			v.byMAC.Delete(macKey(mac))
 		}
+		controller, system := bmcKey(resource)
+		v.byBMC.Delete(controller + system)
 	case *api.Secret:
 		v.secretsVersion = v.version
 	}

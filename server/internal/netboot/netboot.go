@@ -18,6 +18,7 @@ import (
 	"github.com/firesteel/firesteel/dhcp"
 	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 	"github.com/firesteel/firesteel/tftp"
@@ -25,9 +26,12 @@ import (
 
 // Handlers serves the DHCP and TFTP servers.
 type Handlers struct {
-	Inventory *inventory.Inventory
-	Timeline  *timeline.Timeline
-	Loaders   *ipxe.Loaders
+	Inventory  *inventory.Inventory
+	Timeline   *timeline.Timeline
+	Loaders    *ipxe.Loaders
+	Discovered *discovery.List
+	// Asked is told of each machine that asks to boot while an attempt waits for that. It must not block.
+	Asked func(machine string)
 	// URL gives the boot files' address for a request that arrived on local.
 	URL func(local netip.Addr) string
 	// Offered is told of each request that got an answer.
@@ -38,7 +42,12 @@ type Handlers struct {
 // DHCP is a dhcp.Handler.
 func (h *Handlers) DHCP(request dhcp.Request, send func(file string) error) {
 	started := time.Now()
-	d := decision.Decide(h.Inventory.View(), request.MAC)
+	d := decision.Decide(h.Inventory.View(), h.Discovered, request.MAC, started)
+	if work := d.State.Work; d.Machine == nil && request.Stage != dhcp.Lease {
+		h.Discovered.Heard(request.MAC)
+	} else if work != nil && work.Stage == api.StageWaiting && request.Stage != dhcp.Lease && d.Profile != nil {
+		h.Asked(d.Machine.Name)
+	}
 	h.Timeline.Sighted(request.Address, request.MAC)
 	var event *timeline.Event
 	switch {
@@ -132,7 +141,7 @@ func (h *Handlers) OpenLoader(request tftp.Request) (io.ReadSeekCloser, error) {
 func (h *Handlers) LoaderDone(transfer tftp.Transfer) {
 	mac, seen := h.Timeline.At(transfer.Client)
 	machine := h.Inventory.View().Owner(mac)
-	if !seen || machine == nil || path.Base(transfer.Name) == autoexec ||
+	if !seen || (machine == nil && h.Discovered.Unread(mac) == nil) || path.Base(transfer.Name) == autoexec ||
 		(errors.Is(transfer.Err, fs.ErrNotExist) && !h.wasOffered(mac, transfer.Name)) { // loaders probe for files that need not exist
 		h.Log.Debug("TFTP request", "file", transfer.Name, "address", transfer.Client, "bytes", transfer.Bytes, "error", transfer.Err)
 		return

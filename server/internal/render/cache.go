@@ -21,6 +21,8 @@ type Key struct {
 	MAC     api.MAC
 	Arch    api.Arch
 	Server  string
+	Ticket  string
+	Private bool
 }
 
 // Cache keeps the latest renderings, up to a size. It is safe for concurrent use.

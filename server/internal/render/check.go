@@ -44,17 +44,17 @@ func oncePerName(look func(name string) string) func(name string) string {
 	}
 }
 
-// Check renders profile for machine. A machine's architecture is not known until it boots, so a profile
-// that depends on it must render for amd64, or call fail for that and render for arm64.
+// Check renders profile for machine. Unless its firmware tells a machine's architecture, a profile
+// that depends on that must render for amd64, or call fail for that and render for arm64.
 func (c *Checker) Check(profile *profiles.Profile, machine *api.Machine, secret func(name, key string) (string, error)) (Report, error) {
 	in := c.site.Input(machine, secret)
-	report, err := c.checkArch(profile, in)
+	report, err := c.CheckAs(profile, in)
 	fault, _ := errors.AsType[*profiles.Fault](err)
-	if !profile.Mentions(machine, ".Arch") || (err != nil && (fault == nil || !fault.Declined)) {
+	if machine.Firmware != "" || !profile.Mentions(machine, ".Arch") || (err != nil && (fault == nil || !fault.Declined)) {
 		return report, err
 	}
 	in.Arch = api.ARM64
-	armReport, armErr := c.checkArch(profile, in)
+	armReport, armErr := c.CheckAs(profile, in)
 	armFault, _ := errors.AsType[*profiles.Fault](armErr)
 	switch {
 	case errors.Is(armErr, profiles.ErrTime) || errors.Is(armErr, profiles.ErrLimit):
@@ -73,7 +73,8 @@ func (r Report) without(arch api.Arch, fault *profiles.Fault) Report {
 	return r
 }
 
-func (c *Checker) checkArch(profile *profiles.Profile, in profiles.Input) (Report, error) {
+// CheckAs renders all that profile gives for in.
+func (c *Checker) CheckAs(profile *profiles.Profile, in profiles.Input) (Report, error) {
 	script, err := BootScript(profile, in)
 	if err != nil {
 		return Report{}, err
@@ -82,15 +83,35 @@ func (c *Checker) checkArch(profile *profiles.Profile, in profiles.Input) (Repor
 	if err != nil && !errors.Is(err, profiles.ErrNoConfig) {
 		return Report{}, err
 	}
-	return Report{Warnings: slices.Concat(script.Warnings, warnings), Problems: c.fileProblems(profile, in, script, config)}, nil
+	report := Report{
+		Warnings: slices.Concat(script.Warnings, warnings, profile.InstallWarnings(in.Machine)),
+		Problems: c.fileProblems(profile, in, script, config),
+	}
+	if install := profile.Spec().Install; install == nil || install.Image == "" {
+		return report, nil
+	}
+	image, err := profile.Image(in)
+	if err == nil && profile.Spec().CloudInit != nil {
+		_, err = profile.CloudInit(in)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	if image.Asset != "" {
+		if problem := c.examine(image.Asset); problem != "" {
+			report.Problems = append(report.Problems, &profiles.Fault{Field: "install.image", Message: problem})
+		}
+	}
+	return report, nil
 }
 
 func (c *Checker) fileProblems(profile *profiles.Profile, in profiles.Input, script Script, config profiles.Config) []*profiles.Fault {
 	var problems []*profiles.Fault
-	seen := map[string]bool{}
+	seen := map[string]bool{} // names, and problems, which two files may share
 	need := func(field string, names []string, look func(name string) string) {
 		for _, name := range names {
-			if problem := look(name); problem != "" && !seen[name] {
+			if problem := look(name); problem != "" && !seen[name] && !seen[problem] {
+				seen[problem] = true
 				problems = append(problems, &profiles.Fault{Field: field, Message: problem})
 			}
 			seen[name] = true
@@ -98,7 +119,7 @@ func (c *Checker) fileProblems(profile *profiles.Profile, in profiles.Input, scr
 	}
 	need(fieldOr(profile, "boot.kernel"), script.Plan.Kernels, c.examine)
 	need(fieldOr(profile, "boot.initrd"), script.Plan.Initrds, c.examine)
-	if !readsSecrets(profile, in.Machine) { // which a name could be made from
+	if !profile.ReadsSecrets(in.Machine) { // which a name could be made from
 		need(fieldOr(profile, "boot.args"), linkedAssets(script.Text, in.Server), c.lookFor)
 		need("ignition", linkedAssets(config.JSON, in.Server), c.lookFor)
 	}

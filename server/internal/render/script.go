@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/ipxesyntax"
 	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/profiles"
@@ -21,6 +20,7 @@ type Plan struct {
 	// Unseen is set where a download goes elsewhere, or a hand-written script may take another way.
 	Unseen bool `json:"unseen,omitempty"`
 	Config bool `json:"config,omitempty"`
+	Agent  bool `json:"agent,omitempty"` // the agent is to report
 }
 
 // Script is an iPXE script for one machine.
@@ -33,7 +33,8 @@ type Script struct {
 // BootScript renders the script that boots profile. Only its Text can hold a Secret.
 func BootScript(profile *profiles.Profile, in profiles.Input) (Script, error) {
 	script, err := bootScript(profile, in)
-	if !readsSecrets(profile, in.Machine) {
+	script.Plan.Agent = profile.UsesAgent()
+	if !profile.Spec().ExposeSecrets || !profile.ReadsSecrets(in.Machine) {
 		return script, err
 	}
 	masked, maskedErr := bootScript(profile, in.Masked())
@@ -43,15 +44,11 @@ func BootScript(profile *profiles.Profile, in profiles.Input) (Script, error) {
 	case isArgumentsFault(err):
 		return Script{}, &profiles.Fault{Field: "boot.args", Message: "a Secret's value does not fit here; the details are withheld, since they may show it"}
 	case err == nil && maskedErr != nil: // a template may insist on the real value
-		script.Plan = Plan{Unseen: true, Config: script.Plan.Config}
+		script.Plan = Plan{Unseen: true, Config: script.Plan.Config, Agent: script.Plan.Agent}
 	case err == nil && !slices.Equal(slices.Concat(script.Plan.Kernels, script.Plan.Initrds), slices.Concat(masked.Plan.Kernels, masked.Plan.Initrds)):
 		return Script{}, &profiles.Fault{Field: fieldOr(profile, "boot"), Message: "the name of a file in assets/ cannot come from a Secret, since events and the log show it"}
 	}
 	return script, err
-}
-
-func readsSecrets(profile *profiles.Profile, machine *api.Machine) bool {
-	return profile.Spec().ExposeSecrets && profile.Mentions(machine, "secret")
 }
 
 // argumentsFault is found after profiles has kept Secrets out of its own messages.
@@ -65,7 +62,7 @@ func isArgumentsFault(err error) bool {
 }
 
 func bootScript(profile *profiles.Profile, in profiles.Input) (Script, error) {
-	if profile.Spec().Boot == nil {
+	if profile.Spec().Script != "" {
 		text, err := profile.Script(in)
 		plan := planOf(text, in.Server)
 		plan.Unseen = true
@@ -95,16 +92,19 @@ func bootScript(profile *profiles.Profile, in profiles.Input) (Script, error) {
 	plan.Config = slices.ContainsFunc(boot.Args, func(arg string) bool {
 		return strings.Contains(arg, ".config.url="+in.Server+"/ignition?")
 	})
-	if profile.HasConfig(in.Machine) && !strings.Contains(text, "/ignition?") {
+	if profile.HasConfig(in.Machine) && !profile.UsesAgent() && !strings.Contains(text, "/ignition?") {
 		warnings = append(warnings, &profiles.Fault{Field: "boot.args", Message: "names another config, so the profile's ignition and the machine's snippets go unused"})
 	}
 	return Script{Text: text, Plan: plan, Warnings: warnings}, nil
 }
 
-// fieldOr is script for a profile that has one, and otherwise the given field of boot.
+// fieldOr is the given field of boot, or what the profile has in the place of boot.
 func fieldOr(profile *profiles.Profile, field string) string {
-	if profile.Spec().Boot == nil {
+	switch spec := profile.Spec(); {
+	case spec.Script != "":
 		return "script"
+	case spec.Boot == nil:
+		return "install"
 	}
 	return field
 }

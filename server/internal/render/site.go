@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -23,14 +24,21 @@ type Site struct {
 	URL func() string
 }
 
-// Input describes machine as it would boot from its first port.
+// Input describes machine as it would boot from its first port, for an admin's eyes.
 func (s Site) Input(machine *api.Machine, secret func(name, key string) (string, error)) profiles.Input {
-	return profiles.Input{Machine: machine, MAC: machine.MACs[0], Arch: api.AMD64, Server: s.URL(), Secret: secret}
+	in := profiles.Input{Machine: machine, MAC: machine.MACs[0], Arch: api.AMD64, Server: s.URL(), Secret: secret, Private: true, Ticket: profiles.SampleTicket}
+	if machine.Firmware == api.UEFIARM64 {
+		in.Arch = api.ARM64
+	}
+	return in
 }
 
 // AssetProblem puts the error from opening an asset into words.
 func (s Site) AssetProblem(name string, err error) string {
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && (path.Dir(name) == "agent/amd64" || path.Dir(name) == "agent/arm64"):
+		return fmt.Sprintf("the agent's image is missing; build it with `deploy/build-agent-image --arch %s %s`",
+			path.Base(path.Dir(name)), filepath.Join(s.Assets, path.Dir(name)))
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Sprintf("there is no file %.200q", filepath.Join(s.Assets, name))
 	case errors.Is(err, confine.ErrOutside):
@@ -39,7 +47,15 @@ func (s Site) AssetProblem(name string, err error) string {
 	return fmt.Sprintf("the daemon cannot read %.200q: %v", filepath.Join(s.Assets, name), err)
 }
 
-// examine says why the asset called name cannot be a kernel or an initrd, or is "".
+// AgentProblem says why no machine could boot the agent, or is "".
+func (s Site) AgentProblem() string {
+	if s.examine("agent/arm64/vmlinuz") == "" {
+		return ""
+	}
+	return s.examine("agent/amd64/vmlinuz")
+}
+
+// examine says why the asset called name cannot be a kernel, an initrd or an image, or is "".
 func (s Site) examine(name string) string {
 	file, _, err := confine.Open(s.Assets, name)
 	if err != nil {

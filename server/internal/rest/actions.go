@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -12,13 +13,14 @@ import (
 	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/render"
 )
 
 type renderInput struct {
 	Named
-	What string   `path:"what" enum:"ipxe,ignition"`
+	What string   `path:"what" enum:"ipxe,ignition,user-data"`
 	Arch api.Arch `query:"arch" enum:"amd64,arm64" default:"amd64"`
 }
 
@@ -48,9 +50,12 @@ func (h *handlers) registerActions() {
 }
 
 // findMAC returns the first MAC of the machine of that name, or else the MAC that name spells, known or not.
-func findMAC(view *inventory.View, name string) (api.MAC, error) {
+func (h *handlers) findMAC(view *inventory.View, name string) (api.MAC, error) {
 	if entry := view.Get(api.KindMachine, name); entry != nil {
 		return entry.Resource.(*api.Machine).MACs[0], nil
+	}
+	if discovery.IsName(name) {
+		name = name[len(name)-12:]
 	}
 	mac, err := api.ParseMAC(name)
 	if err != nil && strings.Contains(name, ":") {
@@ -63,7 +68,7 @@ func findMAC(view *inventory.View, name string) (api.MAC, error) {
 
 func (h *handlers) explain(_ context.Context, input *Named) (*body[api.Explanation], error) {
 	view := h.Inventory.View()
-	mac, err := findMAC(view, input.Name)
+	mac, err := h.findMAC(view, input.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -73,25 +78,36 @@ func (h *handlers) explain(_ context.Context, input *Named) (*body[api.Explanati
 func (h *handlers) render(_ context.Context, input *renderInput) (*file, error) {
 	const plainText = "text/plain; charset=utf-8"
 	view := h.Inventory.View()
-	mac, err := findMAC(view, input.Name)
+	mac, err := h.findMAC(view, input.Name)
 	if err != nil {
 		return nil, err
 	}
-	d := decision.Decide(view, mac)
+	d := decision.Decide(view, h.Discovered, mac, time.Now())
 	if d.Action == api.ActionLocal && input.What == "ipxe" {
-		return &file{plainText, []byte(ipxe.LocalScript)}, nil
+		return &file{plainText, []byte(ipxe.LocalScript(d.Machine.LocalBoot))}, nil
 	}
-	if d.Action != api.ActionLive {
+	if d.Machine != nil && (d.Profile == nil || (d.Profile == profiles.Agent && input.What != "ipxe")) { // what `provision` would give it
+		if d.Profile, d.Subject, d.Ticket = view.Profile(d.Machine.Profile), d.Machine, ""; d.Profile != nil && d.Profile.Spec().Install != nil {
+			d.Ticket = profiles.SampleTicket
+		}
+	}
+	if d.Profile == nil {
 		return nil, newProblem(http.StatusNotFound, "there is nothing to render: "+strings.Join(d.Reasons, "; "))
 	}
-	in := h.Site.Input(d.Machine, view.Secret)
-	in.MAC, in.Arch = mac, input.Arch
-	if input.What == "ipxe" {
+	in := d.Input(mac, input.Arch, h.Site.URL(), view.Secret)
+	in.Private = true
+	switch {
+	case input.What == "ipxe":
 		script, err := render.BootScript(d.Profile, in)
 		return &file{plainText, []byte(script.Text)}, renderProblem(err)
+	case input.What == "ignition":
+		config, _, err := d.Profile.Ignition(in)
+		return &file{"application/json", []byte(config.JSON)}, renderProblem(err)
+	case d.Profile.Spec().CloudInit == nil:
+		return nil, newProblem(http.StatusNotFound, "the profile has no cloudInit")
 	}
-	config, _, err := d.Profile.Ignition(in)
-	return &file{"application/json", []byte(config.JSON)}, renderProblem(err)
+	files, err := d.Profile.CloudInit(in)
+	return &file{plainText, []byte(files.UserData)}, renderProblem(err)
 }
 
 func renderProblem(err error) error {

@@ -40,7 +40,7 @@ func (h *handlers) registerEvents() {
 
 func (h *handlers) machineEvents(ctx context.Context, input *machineEventsInput) (*eventList, error) {
 	view := h.Inventory.View()
-	mac, err := findMAC(view, input.Name)
+	mac, err := h.findMAC(view, input.Name)
 	if err != nil {
 		return nil, err
 	}

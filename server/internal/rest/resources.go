@@ -2,7 +2,6 @@ package rest
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"reflect"
 	"slices"
@@ -30,7 +29,7 @@ type Named struct {
 
 // Confirmable is part of every write.
 type Confirmable struct {
-	Confirm bool `query:"confirm" doc:"Confirms a write that would erase a disk. No write does so yet."`
+	Confirm bool `query:"confirm" doc:"Accepted by every write. This one erases nothing, and does not need it."`
 }
 
 // Conditional is the headers that make a write depend on what is stored.
@@ -50,6 +49,11 @@ type deleteInput struct {
 	Named
 	Conditional
 	Confirmable
+	Force bool `query:"force" doc:"Delete a machine although it is provisioned, is protected, or has work under way. Its BMC is not contacted."`
+}
+
+type deleted struct {
+	Warnings []string `header:"Firesteel-Warning" doc:"One for each warning."`
 }
 
 type body[T any] struct{ Body T }
@@ -91,22 +95,7 @@ func registerKind[T any](h *handlers, kind api.Kind) {
 	register(h, operation(http.MethodDelete, "delete", "/{name}", "Delete a "+kind.Singular()), k.delete)
 }
 
-// show returns a copy of the resource with its revision and status, and without a Secret's values.
-func (k kindRoutes[T]) show(entry *inventory.Entry) *T {
-	var shown api.Resource
-	switch resource := entry.Resource.(type) {
-	case *api.Machine:
-		machine := *resource
-		machine.Status = &api.MachineStatus{Phase: api.PhaseAvailable, LastBoot: k.Explainer.Progress(machine.MACs)}
-		shown = &machine
-	case *api.Profile:
-		shown = new(*resource)
-	case *api.Secret:
-		shown = &api.Secret{Meta: resource.Meta, Status: &api.SecretStatus{Keys: slices.Sorted(maps.Keys(resource.Data))}}
-	}
-	shown.Metadata().Revision = entry.Revision
-	return any(shown).(*T)
-}
+func (k kindRoutes[T]) typed(i item) *T { return any(k.show(i)).(*T) }
 
 func (k kindRoutes[T]) list(_ context.Context, input *listInput) (*body[api.List[T]], error) {
 	wanted, err := selector.Parse(input.Selector)
@@ -114,35 +103,26 @@ func (k kindRoutes[T]) list(_ context.Context, input *listInput) (*body[api.List
 		return nil, newProblem(http.StatusBadRequest, err.Error())
 	}
 	page, last := api.List[T]{Items: []T{}}, ""
-	for entry := range k.Inventory.View().After(k.kind, input.After) {
-		meta := entry.Resource.Metadata()
-		if !wanted.Matches(meta.Labels) {
+	for found := range k.after(k.Inventory.View(), k.kind, input.After) {
+		if !wanted.Matches(found.labels()) {
 			continue
 		}
 		if len(page.Items) == input.Limit {
 			page.Next = last
 			break
 		}
-		page.Items, last = append(page.Items, *k.show(entry)), meta.Name
+		page.Items, last = append(page.Items, *k.typed(found)), found.name()
 	}
 	return &body[api.List[T]]{page}, nil
 }
 
-// ownName turns a machine's MAC into its name.
-func (k kindRoutes[T]) ownName(view *inventory.View, name string) string {
-	if machine := view.FindMachine(name); machine != nil && k.kind == api.KindMachine {
-		return machine.Name
-	}
-	return name
-}
-
 func (k kindRoutes[T]) get(_ context.Context, input *Named) (*tagged[T], error) {
 	view := k.Inventory.View()
-	entry := view.Get(k.kind, k.ownName(view, input.Name))
-	if entry == nil {
+	found, ok := k.find(view, k.kind, input.Name)
+	if !ok {
 		return nil, newProblem(http.StatusNotFound, view.NotFound(k.kind, input.Name))
 	}
-	return &tagged[T]{ETag: etag(entry), Body: k.show(entry)}, nil
+	return &tagged[T]{ETag: etag(found.Entry), Body: k.typed(found)}, nil
 }
 
 func (k kindRoutes[T]) put(ctx context.Context, input *putInput) (*written[T], error) {
@@ -158,21 +138,34 @@ func (k kindRoutes[T]) put(ctx context.Context, input *putInput) (*written[T], e
 	if err != nil {
 		return nil, err
 	}
-	entry := view.Get(k.kind, input.Name)
-	output := &written[T]{Status: http.StatusOK, ETag: etag(entry), Body: k.show(entry)}
+	found, ok := k.find(view, k.kind, input.Name)
+	if !ok {
+		return nil, newProblem(http.StatusUnprocessableEntity, "this form of name is kept for discovered machines")
+	}
+	output := &written[T]{Status: http.StatusOK, ETag: etag(found.Entry), Warnings: asHeaders(result.Warnings), Body: k.typed(found)}
 	if result.Changes[0].Outcome == api.Created {
 		output.Status = http.StatusCreated
-	}
-	for _, warning := range result.Warnings {
-		output.Warnings = append(output.Warnings, strconv.QuoteToASCII(warning.String()))
 	}
 	return output, nil
 }
 
-func (k kindRoutes[T]) delete(ctx context.Context, input *deleteInput) (*struct{}, error) {
-	name := k.ownName(k.Inventory.View(), input.Name)
-	_, _, err := k.write(ctx, inventory.Write{Delete: &api.Meta{Kind: k.kind, Name: name}, Require: input.require(k.kind, name)})
-	return nil, err
+func asHeaders(warnings []api.Finding) (headers []string) {
+	for _, warning := range warnings {
+		headers = append(headers, strconv.QuoteToASCII(warning.String()))
+	}
+	return headers
+}
+
+func (k kindRoutes[T]) delete(ctx context.Context, input *deleteInput) (*deleted, error) {
+	name := input.Name
+	if found, ok := k.find(k.Inventory.View(), k.kind, name); found.state.Phase == api.PhaseDiscovered {
+		k.Discovered.Forget(found.Resource.(*api.Machine).MACs[0])
+		return &deleted{}, nil
+	} else if ok {
+		name = found.name()
+	}
+	result, _, err := k.write(ctx, inventory.Write{Delete: &api.Meta{Kind: k.kind, Name: name}, Force: input.Force, Require: input.require(k.kind, name)})
+	return &deleted{Warnings: asHeaders(result.Warnings)}, err
 }
 
 func etag(entry *inventory.Entry) string { return `"` + strconv.FormatUint(entry.Version, 10) + `"` }

@@ -19,6 +19,9 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/yamldoc"
+	"github.com/firesteel/firesteel/server/internal/control"
+	"github.com/firesteel/firesteel/server/internal/discovery"
+	"github.com/firesteel/firesteel/server/internal/driver"
 	"github.com/firesteel/firesteel/server/internal/explain"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/render"
@@ -29,11 +32,14 @@ const prefix = "/api/v1"
 
 // Config is what the API serves from.
 type Config struct {
-	Inventory *inventory.Inventory
-	Timeline  *timeline.Timeline
-	Explainer *explain.Explainer
-	Site      render.Site
-	Token     string
+	Inventory  *inventory.Inventory
+	Timeline   *timeline.Timeline
+	Explainer  *explain.Explainer
+	Discovered *discovery.List
+	Control    *control.Control
+	Driver     *driver.Driver
+	Site       render.Site
+	Token      string
 	// Backup returns an archive of all that a restore needs.
 	Backup func() ([]byte, error)
 	// Stopping is closed when the daemon begins to shut down.
@@ -63,6 +69,8 @@ func New(config Config) http.Handler {
 	registerKind[api.Secret](h, api.KindSecret)
 	h.registerApply()
 	h.registerActions()
+	h.registerCommands()
+	h.registerPower()
 	h.registerEvents()
 	h.registerDaemon()
 	return router

@@ -15,10 +15,12 @@ import (
 )
 
 const (
-	eventsPerMAC     = 50
+	eventsPerMAC     = 64
 	lookupsPerMAC    = 5
 	filesPerMAC      = 15
-	eventsPerUnknown = 8
+	progressPerMAC   = 15
+	powerPerMAC      = 10
+	eventsPerUnknown = 16
 	maxUnknown       = 2048
 	maxRecent        = 10_000
 	maxAddresses     = 1 << 17
@@ -87,7 +89,7 @@ func (t *Timeline) add(event *Event) {
 }
 
 // shares keeps a monitor that polls a machine's script, or a config with many files, from pushing its boot out.
-var shares = map[api.Step]int{api.StepLookup: lookupsPerMAC, api.StepFile: filesPerMAC}
+var shares = map[api.Step]int{api.StepLookup: lookupsPerMAC, api.StepFile: filesPerMAC, api.StepProgress: progressPerMAC, api.StepPower: powerPerMAC}
 
 // surplus picks the event to drop after one was added, or -1.
 func surplus(events []*Event) int {

@@ -1,0 +1,152 @@
+package profiles
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/firesteel/firesteel/api"
+)
+
+// agentBoot is what a profile with an image and no boot of its own starts. The last console is the one that shows a panic.
+var agentBoot = api.Boot{
+	Kernel: "/assets/agent/{{ .Arch }}/vmlinuz",
+	Initrd: []string{"/assets/agent/{{ .Arch }}/initrd.img"},
+	Args:   []string{`console={{ if eq .Arch "arm64" }}ttyAMA0{{ else }}ttyS0{{ end }},115200`, "console=tty0", "quiet"},
+}
+
+// Agent boots the agent for work that has no image: to read a machine's hardware, or to wipe it.
+var Agent = New(&api.Profile{Meta: api.Meta{Name: "agent"}, Install: &api.Install{}})
+
+// UsesAgent reports whether firesteel's agent does the work. It does not for an installer of the profile's own.
+func (p *Profile) UsesAgent() bool {
+	return p.spec.Install != nil && (p.image != nil || (p.spec.Boot == nil && p.spec.Script == ""))
+}
+
+// ReportsFirstBoot reports whether the system that is installed on machine gets a config, to which a report is added.
+func (p *Profile) ReportsFirstBoot(machine *api.Machine) bool {
+	return p.spec.CloudInit != nil || (p.HasConfig(machine) && p.configIsForDisk())
+}
+
+// configIsForDisk tells an Ignition config for the installed system from one for the system that boots from the network.
+func (p *Profile) configIsForDisk() bool {
+	return p.image != nil || (p.spec.Install != nil && slices.ContainsFunc(append([]*source{p.script}, p.args...), func(s *source) bool {
+		return s != nil && strings.Contains(s.text, installedConfigArgument+"=")
+	}))
+}
+
+// With this argument, Fedora CoreOS's installer hands the config on to the installed system.
+const installedConfigArgument = "coreos.inst.ignition_url"
+
+// Image is what the agent needs to install an image, apart from the configs.
+type Image struct {
+	URL    string
+	SHA256 string // in lower case; empty only for an Asset
+	Asset  string // the image's name in assets/, if it is there
+	// BeforeReboot is shell commands. They may hold Secrets if Confidential is set.
+	BeforeReboot []string
+	Confidential bool
+}
+
+// Image renders the install section of a profile that has an image. Its errors are of type *Fault.
+func (p *Profile) Image(in Input) (Image, error) {
+	image, _, err := render(p, in, (*rendering).renderImage)
+	return image, err
+}
+
+func (r *rendering) renderImage() (image Image, fault *Fault) {
+	if image, fault = r.renderImageAddress(); fault != nil {
+		return image, fault
+	}
+	if image.SHA256, fault = r.renderDigest(); fault != nil {
+		return image, fault
+	}
+	if image.SHA256 == "" && image.Asset == "" {
+		return image, r.missingDigest()
+	}
+	for _, s := range r.commands {
+		command, fault := r.renderCommand(s)
+		if fault != nil {
+			return image, fault
+		}
+		if command != "" {
+			image.BeforeReboot = append(image.BeforeReboot, command)
+		}
+	}
+	image.Confidential = r.readSecret
+	return image, nil
+}
+
+func (r *rendering) missingDigest() *Fault {
+	return r.digest.fault(0, "is missing: an image that is not under /assets/ needs the SHA-256 of its file")
+}
+
+var errSecretInImage = errors.New("cannot come from a Secret, since errors and events show it")
+
+func (r *rendering) renderImageAddress() (Image, *Fault) {
+	output, fault := r.execute(r.image)
+	if fault != nil {
+		return Image{}, fault
+	}
+	text := strings.TrimSpace(output.String())
+	if address, name, fault := r.assetURL(r.image, strings.TrimPrefix(text, r.Server)); name != "" || fault != nil {
+		return Image{URL: address, Asset: name}, fault
+	}
+	if parsed, err := url.Parse(text); err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" {
+		return Image{}, r.image.fault(0, "is neither a path under /assets/ nor an http or https URL")
+	}
+	return Image{URL: text}, nil
+}
+
+// The line that sha256sum prints will do.
+var digestPattern = regexp.MustCompile(`^(?:sha256[:-])?([0-9a-f]{64})(?:[ \t]+\S+)?$`)
+
+func (r *rendering) renderDigest() (string, *Fault) {
+	output, fault := r.execute(r.digest)
+	text := strings.ToLower(strings.TrimSpace(output.String()))
+	if fault != nil || text == "" {
+		return "", fault
+	}
+	match := digestPattern.FindStringSubmatch(text)
+	if match == nil {
+		return "", r.digest.fault(0, "want 64 hex digits, as sha256sum prints them")
+	}
+	return match[1], nil
+}
+
+func (r *rendering) renderCommand(s *source) (string, *Fault) {
+	output, fault := r.execute(s)
+	if len(output) > 1 { // a value that is the whole entry is meant as a command
+		fault = cmp.Or(fault, checkShellValues(s, output))
+	}
+	return strings.TrimSpace(output.String()), fault
+}
+
+// InstallWarnings names what may go other than meant when the profile is installed on machine, which may be nil.
+func (p *Profile) InstallWarnings(machine *api.Machine) []*Fault {
+	install := p.spec.Install
+	if install == nil {
+		return nil
+	}
+	machine = cmp.Or(machine, &api.Machine{})
+	var warnings []*Fault
+	warn := func(field, message string) { warnings = append(warnings, &Fault{Field: field, Message: message}) }
+	if p.UsesAgent() {
+		if rule := cmp.Or(machine.Disk, install.Disk); rule != nil && *rule == (api.DiskRule{Path: rule.Path}) && strings.HasPrefix(rule.Path, "/dev/sd") {
+			field := map[bool]string{true: "disk.path", false: "install.disk.path"}[machine.Disk != nil]
+			warn(field, "such a name may be another drive at the next boot; add serial, wwn or model")
+			warnings[0].InMachine = machine.Disk != nil
+		}
+		return warnings
+	}
+	if install.Disk != nil || machine.Disk != nil || install.WipeOtherDisks || len(install.BeforeReboot) > 0 {
+		warn("install", "only the agent follows disk, wipeOtherDisks and beforeReboot, and without an image it does not run; the profile's own installer picks the disk")
+	}
+	if !p.Mentions(machine, "ReportURL") && !p.ReportsFirstBoot(machine) {
+		warn("install", "no template names .ReportURL; unless the installer reports, each attempt fails at its deadline")
+	}
+	return warnings
+}

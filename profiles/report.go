@@ -1,0 +1,69 @@
+package profiles
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/agentwire"
+)
+
+// reportURL has no character that a shell, a unit or a boot loader would want quoted.
+func (in Input) reportURL() string {
+	return in.Server + "/report/" + strings.ReplaceAll(in.MAC.String(), ":", "-") + "/" + in.Ticket
+}
+
+func (in Input) configURL() string {
+	address := in.Server + "/ignition?mac=" + in.MAC.String()
+	if in.Arch != api.AMD64 {
+		address += "&arch=" + string(in.Arch)
+	}
+	if in.Ticket != "" {
+		address += "&ticket=" + in.Ticket
+	}
+	return address
+}
+
+func (in Input) bootedURL() string { return in.reportURL() + "/" + string(agentwire.PathBooted) }
+
+// reportUnit is an Ignition config, of the oldest spec, by which the installed system reports its first boot.
+// The unit is not a oneshot, so that a server out of reach holds up no boot.
+func (in Input) reportUnit() []byte {
+	contents, _ := json.Marshal(`[Unit]
+Description=Tell firesteel that the installed system has booted
+Wants=network-online.target
+After=network-online.target
+ConditionPathExists=!/var/lib/firesteel-reported
+StartLimitIntervalSec=1d
+StartLimitBurst=360
+
+[Service]
+ExecStart=/usr/bin/curl -fsS --max-time 20 -X POST -o /var/lib/firesteel-reported ` + in.bootedURL() + `
+Restart=on-failure
+RestartSec=10
+
+[Install]
+WantedBy=multi-user.target
+`)
+	return []byte(`{"ignition":{"version":"3.0.0"},"systemd":{"units":[{"name":"firesteel-report.service","enabled":true,"contents":` + string(contents) + `}]}}`)
+}
+
+// reportScript does the same under cloud-init, in the background for the same reason. A small image has
+// no curl, and cloud-init itself needs Python.
+func (in Input) reportScript() string {
+	return `#!/bin/sh
+# Tells firesteel that the installed system has booted.
+url='` + in.bootedURL() + `'
+post() {
+	if command -v curl; then
+		curl -fsS --noproxy '*' --max-time 20 -X POST "$url"
+	else
+		no_proxy='*' python3 -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1], b"", 20)' "$url"
+	fi
+}
+for _ in $(seq 360); do
+	post && break
+	sleep 10
+done </dev/null >/dev/null 2>&1 &
+`
+}

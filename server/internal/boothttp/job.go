@@ -1,0 +1,65 @@
+package boothttp
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/agentwire"
+	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
+)
+
+// The agent asks again, so a request need not wait for the whole of a large image to be read.
+const digestWait = 5 * time.Second
+
+var errDigesting = errors.New("the image's digest is being worked out")
+
+// job is what the agent is to do for work.
+func (h *routes) job(ctx context.Context, work *lifecycle.Work, profile *profiles.Profile, in profiles.Input) (agentwire.Job, error) {
+	switch work.Purpose {
+	case api.PurposeInspect:
+		return agentwire.Job{Task: agentwire.Inspect}, nil
+	case api.PurposeWipe:
+		return agentwire.Job{Task: agentwire.Wipe, Disk: work.Disk, AllDisks: work.AllDisks}, nil
+	default:
+	}
+	if !profile.UsesAgent() {
+		return agentwire.Job{}, errors.New("the agent has started, and the profile has no install.image for it")
+	}
+	image, err := profile.Image(in)
+	if err != nil {
+		return agentwire.Job{}, err
+	}
+	job := agentwire.Job{
+		Task: agentwire.Install, Disk: work.Disk, WipeOtherDisks: profile.Spec().Install.WipeOtherDisks,
+		Image: image.URL, SHA256: image.SHA256, BeforeReboot: image.BeforeReboot, Confidential: image.Confidential,
+	}
+	if job.SHA256 == "" {
+		ctx, cancel := context.WithTimeout(ctx, digestWait)
+		defer cancel()
+		if job.SHA256, err = h.digests.Of(ctx, h.Site.Assets, image.Asset); ctx.Err() != nil {
+			return job, errDigesting
+		} else if err != nil {
+			return job, errors.New("install.image: " + h.Site.AssetProblem(image.Asset, err))
+		}
+	}
+	return job, addConfigs(&job, profile, in)
+}
+
+func addConfigs(job *agentwire.Job, profile *profiles.Profile, in profiles.Input) error {
+	config, _, err := profile.Ignition(in)
+	if job.Ignition = config.JSON; err != nil && !errors.Is(err, profiles.ErrNoConfig) {
+		return err
+	}
+	if profile.Spec().CloudInit == nil {
+		return nil
+	}
+	files, err := profile.CloudInit(in)
+	job.CloudInit = map[string]string{"meta-data": files.MetaData, "user-data": files.UserData, "vendor-data": files.VendorData}
+	if files.NetworkConfig != "" {
+		job.CloudInit["network-config"] = files.NetworkConfig
+	}
+	return err
+}

@@ -1,0 +1,192 @@
+// Package control carries out an operator's commands: it finds the machines, checks that the work can succeed,
+// has it confirmed, and commits it for all of them at once.
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/manifest"
+	"github.com/firesteel/firesteel/server/internal/discovery"
+	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
+	"github.com/firesteel/firesteel/server/internal/render"
+)
+
+const defaultStagger = api.Duration(time.Second)
+
+// Control is safe for concurrent use.
+type Control struct {
+	Inventory  *inventory.Inventory
+	Discovered *discovery.List
+	Site       render.Site
+	// Fingerprint asks a machine's BMC for its certificate.
+	Fingerprint func(context.Context, *api.Machine) (api.Fingerprint, error)
+}
+
+// Command is one verb for some machines.
+type Command struct {
+	Verb api.Verb
+	api.Targets
+	api.CommandOptions
+}
+
+// Do carries out command. A refusal is an *api.Problem.
+func (c *Control) Do(ctx context.Context, command Command) (api.CommandResult, error) {
+	if err := command.check(); err != nil {
+		return api.CommandResult{}, err
+	}
+	view := c.Inventory.View()
+	targets, err := c.find(view, command.Targets)
+	if err != nil {
+		return api.CommandResult{}, err
+	}
+	if command.Verb == api.VerbTrust {
+		return c.trust(ctx, command, targets)
+	}
+	r := &run{Command: command, targets: targets, now: time.Now()}
+	documents, err := r.nameStrangers(view)
+	if err != nil {
+		return api.CommandResult{}, err
+	}
+	// The first pass holds no lock, since rendering for a whole fleet takes seconds.
+	first, _, err := c.Inventory.Write(ctx, inventory.Write{Apply: documents, Require: r.requireNewNames, Move: r.order, DryRun: true})
+	if err != nil {
+		return api.CommandResult{}, err
+	}
+	if err := r.preflight(ctx, c.Site, view); err != nil {
+		return api.CommandResult{}, err
+	}
+	r.warnings = append(r.warnings, first.Warnings...)
+	if r.Plan = cmp.Or(r.Plan, r.result().Plan); r.DryRun {
+		return r.result(), nil
+	}
+	_, _, err = c.Inventory.Write(ctx, inventory.Write{Apply: documents, Require: r.requireNewNames, Move: func(draft *inventory.Draft) error {
+		if err := r.order(draft); err != nil {
+			return err
+		}
+		return r.checkConfirmed()
+	}})
+	return r.result(), err
+}
+
+// run is one command at work.
+type run struct {
+	Command
+	targets  []*target
+	now      time.Time
+	warnings []api.Finding
+}
+
+// order gives each machine its order, as the inventory stands in draft.
+func (r *run) order(draft *inventory.Draft) error {
+	var refusals []api.Finding
+	for _, t := range r.targets {
+		if err := r.orderOne(draft, t); err != nil {
+			t.effect = api.Effect{Machine: t.name, Outcome: api.Skipped, Phase: t.effect.Phase, Message: err.Error()}
+			refusals = append(refusals, api.Finding{Kind: api.KindMachine, Name: t.name, Message: err.Error()})
+		}
+	}
+	if len(refusals) > 0 && r.Selector == "" {
+		return refuse(http.StatusConflict, "nothing was changed", refusals...)
+	}
+	return nil
+}
+
+func (r *run) orderOne(draft *inventory.Draft, t *target) error {
+	t.effect, t.work = api.Effect{Phase: api.PhaseDiscovered}, nil
+	entry := draft.Get(api.KindMachine, t.name)
+	switch {
+	case entry == nil && t.stranger != nil:
+		return errors.New("it is only discovered; accept it first")
+	case entry == nil:
+		return errors.New("it was deleted meanwhile")
+	}
+	machine, state := entry.Resource.(*api.Machine), draft.State(t.name)
+	if t.effect.Phase = state.Phase; r.Verb == api.VerbProvision && state.Phase == api.PhaseProvisioned && r.Selector != "" && !r.Reinstall {
+		return errors.New("it is already provisioned; name it, or pass --reinstall")
+	}
+	order := lifecycle.Order{
+		Verb: r.Verb, Machine: machine, Wipe: r.Wipe, AllDisks: r.AllDisks, Stagger: cmp.Or(r.Stagger, defaultStagger), Ticket: rand.Text(), Now: r.now,
+	}
+	order.Profile, order.Pin = draft.Pin(machine.Profile)
+	answer, err := state.Obey(order)
+	if err = cmp.Or(err, t.obstacle); err != nil {
+		return err
+	}
+	t.effect = api.Effect{
+		Machine: t.name, Outcome: api.Updated, Phase: answer.Phase, Message: answer.Message, ManualStep: answer.ManualStep, NeedsConfirm: answer.NeedsConfirm,
+	}
+	switch {
+	case t.stranger != nil && r.Verb == api.VerbAccept:
+		t.effect.Outcome, t.effect.Message = api.Created, "make it available, with "+joinMACs(machine.MACs)
+	case t.stranger != nil:
+		t.effect.Outcome = api.Created
+	case answer.State == state && (answer.ManualStep == "" || state.Work != nil):
+		t.effect.Outcome = api.Unchanged
+	default:
+		t.work = answer.Work
+	}
+	t.machine, t.version = machine, entry.Version
+	draft.Set(machine, answer.Change)
+	return nil
+}
+
+func (r *run) result() api.CommandResult {
+	result := api.CommandResult{DryRun: r.DryRun, Effects: make([]api.Effect, len(r.targets)), Warnings: r.warnings}
+	plan := sha256.New()
+	for i, t := range r.targets {
+		if result.Effects[i] = t.effect; t.effect.NeedsConfirm {
+			fmt.Fprintf(plan, "%s %d %s\n", t.name, t.version, t.effect.Message)
+			result.Plan = "-"
+		}
+	}
+	if result.Plan != "" {
+		result.Plan = fmt.Sprintf("%.12x", plan.Sum(nil))
+	}
+	return result
+}
+
+// checkConfirmed also refuses effects other than those that were checked, or shown to the operator.
+func (r *run) checkConfirmed() error {
+	plan := r.result().Plan
+	if plan != "" && !r.Confirm {
+		var unconfirmed []api.Finding
+		for _, t := range r.targets {
+			if t.effect.NeedsConfirm {
+				unconfirmed = append(unconfirmed, api.Finding{Kind: api.KindMachine, Name: t.name, Message: "this would " + t.effect.Message})
+			}
+		}
+		return &api.Problem{Title: http.StatusText(http.StatusConflict), Status: http.StatusConflict, Errors: unconfirmed,
+			Detail: "nothing was changed; to go ahead, pass --yes, or confirm=true to the API"}
+	}
+	if plan != r.Plan {
+		return refuse(http.StatusConflict, "the machines or their profiles have changed since this was planned, so nothing was changed; give the command again")
+	}
+	return nil
+}
+
+func refuse(status int, detail string, findings ...api.Finding) *api.Problem {
+	if len(findings) > manifest.MaxFindings {
+		detail = fmt.Sprintf("and %d more; %s", len(findings)-manifest.MaxFindings, detail)
+		findings = slices.Clone(findings[:manifest.MaxFindings])
+	}
+	return &api.Problem{Title: http.StatusText(status), Status: status, Detail: detail, Errors: findings}
+}
+
+func joinMACs(macs []api.MAC) string {
+	texts := make([]string, len(macs))
+	for i, mac := range macs {
+		texts[i] = mac.String()
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,100 @@
+// Package driver does what machines' states call for: it works their BMCs, and keeps their deadlines. Each step
+// is read from the stored state and its result is stored, so a restart goes on where the last run stopped.
+package driver
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/bmc"
+	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/timeline"
+)
+
+// BMCs is a *bmc.Fleet.
+type BMCs interface {
+	Power(context.Context, bmc.Target) (api.PowerState, error)
+	SetPower(context.Context, bmc.Target, api.PowerChange) (api.PowerState, error)
+	SetNextBoot(context.Context, bmc.Target, bmc.Device) error
+	Fingerprint(context.Context, bmc.Target) (api.Fingerprint, error)
+	Console(context.Context, bmc.Target) (io.ReadWriteCloser, error)
+}
+
+// Config is what a Driver works with.
+type Config struct {
+	Inventory *inventory.Inventory
+	Timeline  *timeline.Timeline
+	BMCs      BMCs
+	// LastBoot says where a machine's boot stopped, or is "" if it has not been heard since the given time.
+	LastBoot func(machine *api.Machine, since time.Time) string
+	Log      *slog.Logger
+}
+
+// Driver has a goroutine for each machine with work, so that none waits for another.
+type Driver struct {
+	Config
+	gates gates
+
+	mu      sync.Mutex
+	ctx     context.Context // nil until Run
+	started time.Time
+	workers map[string]*worker
+	running sync.WaitGroup
+}
+
+// New returns a driver that does nothing until Run.
+func New(config Config) *Driver { return &Driver{Config: config, workers: map[string]*worker{}} }
+
+// Run works until ctx ends.
+func (d *Driver) Run(ctx context.Context) error {
+	d.mu.Lock()
+	d.ctx, d.started = ctx, time.Now()
+	for _, w := range d.workers {
+		d.running.Go(func() { w.run(ctx) })
+	}
+	d.mu.Unlock()
+	for machine := range d.Inventory.View().Busy() {
+		d.Wake(machine.Name)
+	}
+	<-ctx.Done()
+	d.mu.Lock() // no worker starts after this
+	d.ctx = nil
+	d.mu.Unlock()
+	d.running.Wait()
+	return nil
+}
+
+// Wake has the machine's state looked at again. It does not block.
+func (d *Driver) Wake(machine string) { d.tell(machine, func(*requests) {}) }
+
+// Asked notes that a machine with work has asked to boot. It does not block.
+func (d *Driver) Asked(machine string) {
+	d.tell(machine, func(r *requests) { r.asked = time.Now() })
+}
+
+// Scripted notes that iPXE has fetched the script of a machine with work. It does not block.
+func (d *Driver) Scripted(machine string) {
+	d.tell(machine, func(r *requests) { r.scripted = time.Now() })
+}
+
+func (d *Driver) tell(machine string, note func(*requests)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	w := d.workers[machine]
+	if w == nil {
+		w = &worker{Driver: d, name: machine, wake: make(chan struct{}, 1)}
+		if d.workers[machine] = w; d.ctx != nil {
+			ctx := d.ctx
+			d.running.Go(func() { w.run(ctx) })
+		}
+	}
+	note(&w.requests)
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}

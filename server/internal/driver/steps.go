@@ -1,0 +1,63 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/bmc"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
+)
+
+const (
+	triesPerStep = 3
+	retryAfter   = 3 * time.Second
+)
+
+// perform takes a step, and stores how it went, unless the state has moved on meanwhile.
+func (w *worker) perform(ctx context.Context, t task, machine *api.Machine, state lifecycle.State) {
+	// Machines are also switched off in turn, so that a cancel spares those whose turn has not come.
+	if t.step != lifecycle.StepPointAtDisk && !w.gates.pass(ctx, gateKey{state.Work.Opened, t.step}, time.Duration(state.Work.Stagger)) {
+		return
+	}
+	if t.step == lifecycle.StepStop && lifecycle.ControlsOf(machine.BMC).Off &&
+		(state.Work.Before.Phase == api.PhaseProvisioned || state.Work.Purpose == api.PurposeShutdown) {
+		// Its other disks hold data. If it does not shut down, the step goes on to cut the power.
+		_, _ = w.SetPower(ctx, machine, api.SoftOff)
+	}
+	err := w.step(ctx, t.step, machine)
+	for try := 1; errors.Is(err, bmc.ErrTemporary) && try < triesPerStep && pause(ctx, retryAfter); try++ {
+		err = w.step(ctx, t.step, machine)
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	w.store(ctx, func(s lifecycle.State) lifecycle.Change {
+		switch {
+		case taskOf(machine, s) != t:
+			return lifecycle.Change{State: s}
+		case err != nil:
+			return s.StepFailed(err, time.Now())
+		}
+		return s.StepDone(machine.BMC, time.Now())
+	})
+}
+
+// step leaves out what the machine's controls cannot do.
+func (w *worker) step(ctx context.Context, step lifecycle.Step, machine *api.Machine) (err error) {
+	switch can := lifecycle.ControlsOf(machine.BMC); {
+	case step == lifecycle.StepStop && can.Off:
+		_, err = w.SetPower(ctx, machine, api.SwitchOff)
+	case step == lifecycle.StepPointAtDisk && can.Boot:
+		err = w.setNextBoot(ctx, machine, bmc.Disk)
+	case step == lifecycle.StepStart && can.On:
+		if can.Boot {
+			err = w.setNextBoot(ctx, machine, bmc.Network)
+		}
+		if err == nil {
+			_, err = w.SetPower(ctx, machine, api.SwitchOn)
+		}
+	}
+	return err
+}

@@ -1,0 +1,160 @@
+package inventory
+
+import (
+	"fmt"
+	"iter"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
+)
+
+// State returns the state of the machine of that name.
+func (v *View) State(machine string) lifecycle.State {
+	if state, ok := v.states.Get(nameKey(machine)); ok {
+		return state
+	}
+	return lifecycle.New
+}
+
+// Busy yields each machine that the daemon has work for.
+func (v *View) Busy() iter.Seq2[*api.Machine, lifecycle.State] {
+	return func(yield func(*api.Machine, lifecycle.State) bool) {
+		v.states.Scan(func(name string, state lifecycle.State) bool {
+			return !state.Busy() || yield(machineIn(v.Get(api.KindMachine, name)), state)
+		})
+	}
+}
+
+// Pin returns the profile of that name as it is now, or nil.
+func (v *View) Pin(name string) (*profiles.Profile, lifecycle.Pin) {
+	entry := v.Get(api.KindProfile, name)
+	if entry == nil {
+		return nil, lifecycle.Pin{}
+	}
+	return entry.profile, pinOf(entry)
+}
+
+func pinOf(entry *Entry) lifecycle.Pin {
+	return lifecycle.Pin{Name: entry.Resource.Metadata().Name, Revision: entry.Revision, Version: entry.Version}
+}
+
+// Pinned returns the profile that an open attempt has pinned.
+func (v *View) Pinned(pin lifecycle.Pin) *profiles.Profile {
+	if profile, current := v.Pin(pin.Name); current == pin {
+		return profile
+	}
+	if entry, ok := v.retired.Get(retiredKey(pin)); ok {
+		return entry.profile
+	}
+	return nil
+}
+
+// Draft is the view that a write is about to publish.
+type Draft struct {
+	*View
+	moves []move
+}
+
+type move struct {
+	machine *api.Machine
+	lifecycle.Change
+}
+
+// Set gives machine a state, unless it has that one.
+func (d *Draft) Set(machine *api.Machine, change lifecycle.Change) {
+	switch change.State {
+	case d.State(machine.Name):
+		return
+	case lifecycle.New:
+		d.states.Delete(nameKey(machine.Name))
+	default:
+		d.states.Set(nameKey(machine.Name), change.State)
+	}
+	d.moves = append(d.moves, move{machine, change})
+}
+
+// checkUnused refuses to delete, unless by force, the only record that a machine is in use.
+func (p *plan) checkUnused(machine *api.Machine) error {
+	var use, remedy string
+	switch state := p.base.State(machine.Name); {
+	case machine.Protected:
+		use, remedy = "it is protected", "apply it with protected: false"
+	case state.Work != nil:
+		use, remedy = "its "+string(state.Work.Purpose)+" is under way", "cancel that"
+	case state.Phase == api.PhaseProvisioned:
+		use, remedy = "it is provisioned", "release it"
+	default:
+		return nil
+	}
+	if !p.Force {
+		return refuse(http.StatusConflict, fmt.Sprintf("machine %q was not deleted: %s; %s first, or pass --force (force=true to the API)", machine.Name, use, remedy))
+	}
+	p.result.Warnings = append(p.result.Warnings, api.Finding{
+		Kind: api.KindMachine, Name: machine.Name, Message: "no BMC was contacted, so the machine may still be running",
+	})
+	return nil
+}
+
+// followEdits brings states and pins in line with the edited resources.
+func (p *plan) followEdits(now time.Time) {
+	var replaced []*Entry
+	for _, e := range p.edits {
+		switch before, after := machineIn(e.before), machineIn(e.after); {
+		case e.before != nil && e.before.profile != nil:
+			replaced = append(replaced, e.before)
+		case before != nil && after == nil:
+			p.draft.Set(before, lifecycle.Change{State: lifecycle.New})
+		case after != nil:
+			p.followMachine(e, after, now)
+		}
+	}
+	if len(replaced) > 0 {
+		p.retire(replaced)
+	}
+}
+
+func (p *plan) followMachine(e edit, machine *api.Machine, now time.Time) {
+	change := lifecycle.Change{State: p.draft.State(machine.Name)}
+	switch w := change.Work; {
+	case machine.Protected && w != nil:
+		change = change.Cancel("the machine was protected", now)
+		p.warn(e.document, "protected", "%s", change.Message)
+	case w.IsAttempt() && slices.ContainsFunc(machine.MACs, func(mac api.MAC) bool { return !slices.Contains(w.Machine.MACs, mac) }):
+		p.warn(e.document, "macs", "the open attempt is served only to the MACs that were confirmed; for a new one, cancel and start again")
+	}
+	change.PointAtDisk = change.PointAtDisk && !machine.Protected
+	for _, mac := range machine.MACs {
+		if hardware := p.found(mac); hardware != nil && p.base.Owner(mac) == nil {
+			change.Hardware = hardware
+			break
+		}
+	}
+	p.draft.Set(machine, change)
+}
+
+// retire keeps the replaced profiles that an attempt has pinned, and drops those that none pins any more.
+func (p *plan) retire(replaced []*Entry) {
+	pinned := map[string]bool{}
+	for _, state := range p.next.Busy() {
+		if state.Work != nil {
+			pinned[retiredKey(state.Work.Profile)] = true
+		}
+	}
+	p.retirements = map[string]*Entry{}
+	for _, key := range p.base.retired.Keys() {
+		if !pinned[key] {
+			p.retirements[key] = nil
+			p.next.retired.Delete(key)
+		}
+	}
+	for _, entry := range replaced {
+		if key := retiredKey(pinOf(entry)); pinned[key] {
+			p.retirements[key] = entry
+			p.next.retired.Set(key, entry)
+		}
+	}
+}

@@ -1,0 +1,215 @@
+package lifecycle
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/profiles"
+)
+
+const (
+	defaultTimeout = api.Duration(time.Hour)
+	// Firmware can take ten minutes to test a large machine.
+	rebootTimeout = api.Duration(20 * time.Minute)
+	defaultTries  = 3
+)
+
+// Order is an operator's command to one machine.
+type Order struct {
+	Verb    api.Verb
+	Machine *api.Machine
+	Profile *profiles.Profile // the machine's, or nil
+	Pin     Pin               // of Profile
+	Wipe    bool
+	// AllDisks widens Wipe.
+	AllDisks bool
+	Stagger  api.Duration
+	Ticket   string // for any work that it opens
+	Now      time.Time
+}
+
+// Answer is what an order does. If that is nothing, its State is the one before.
+type Answer struct {
+	Change
+	ManualStep   string
+	NeedsConfirm bool
+}
+
+// ErrProtected is the refusal of a protected machine.
+var ErrProtected = errors.New("it is protected; apply it with protected: false first")
+
+// Obey carries out an order, or says why the machine refuses it.
+func (s State) Obey(o Order) (Answer, error) {
+	switch o.Verb {
+	case api.VerbCancel:
+		return Answer{Change: s.Cancel("an operator cancelled it", o.Now)}, nil
+	case api.VerbAccept:
+		return s.accept(o)
+	case api.VerbAdopt:
+		return s.adopt(o)
+	}
+	if o.Machine.Protected {
+		return Answer{}, ErrProtected
+	}
+	purpose, err := o.purpose()
+	switch {
+	case err != nil:
+		return Answer{}, err
+	case s.Work != nil && s.Work.Purpose == purpose && s.Work.Profile == o.pin(purpose) && s.Work.AllDisks == o.AllDisks:
+		return Answer{Change: Change{State: s, Message: "its " + string(purpose) + " is already under way"}, ManualStep: s.Work.ManualStep}, nil
+	case s.Work != nil && s.Work.Purpose != api.PurposeReboot:
+		return Answer{}, s.busy()
+	}
+	return s.open(o, purpose), nil
+}
+
+func (o Order) purpose() (api.Purpose, error) {
+	switch {
+	case o.Verb == api.VerbInspect:
+		return api.PurposeInspect, nil
+	case o.Verb == api.VerbRelease && o.Wipe:
+		return api.PurposeWipe, nil
+	case o.Verb == api.VerbRelease:
+		return api.PurposeShutdown, nil
+	case o.Profile == nil:
+		return "", errors.New("it has no profile; apply it with one first")
+	case o.Profile.Spec().Install == nil:
+		return api.PurposeReboot, nil
+	}
+	return api.PurposeInstall, nil
+}
+
+func (o Order) pin(purpose api.Purpose) Pin {
+	if purpose == api.PurposeInstall {
+		return o.Pin
+	}
+	return Pin{}
+}
+
+func (s State) busy() error {
+	return fmt.Errorf("its %s is under way; wait for that, or cancel it", s.Work.Purpose)
+}
+
+func (s State) open(o Order, purpose api.Purpose) Answer {
+	w := &Work{
+		Purpose: purpose, Ticket: o.Ticket, Opened: stamp(o.Now), Profile: o.pin(purpose), Stagger: o.Stagger,
+		Timeout: defaultTimeout, MaxTries: defaultTries, Before: Before{s.Phase, s.Reason, s.Since, s.Released},
+	}
+	if w.IsAttempt() {
+		w.Machine = new(*o.Machine)
+		w.Machine.BMC = nil
+	}
+	inService := s.Phase == api.PhaseProvisioned
+	var a Answer
+	switch purpose {
+	case api.PurposeInstall:
+		a.State, a.Message = s.enter(api.PhaseProvisioning, o.Now), w.planInstall(o)
+	case api.PurposeWipe:
+		a.State, a.Message = s.enter(api.PhaseReleasing, o.Now), w.planWipe(o, s.Installed)
+	case api.PurposeInspect:
+		a.State, a.Message = s, "restart it to read its hardware"
+	case api.PurposeReboot:
+		w.Timeout = rebootTimeout
+		a.State, a.Message = s.enter(api.PhaseAvailable, o.Now), fmt.Sprintf("restart it into the profile %s, which runs in RAM", o.Pin.Name)
+	case api.PurposeShutdown:
+		a.State, a.Message = s.enter(api.PhaseReleasing, o.Now), "switch it off and release it; its disks are left as they are"
+	}
+	if a.NeedsConfirm = w.Erases() || (inService && purpose != api.PurposeShutdown); a.NeedsConfirm && inService {
+		a.Message += "; it is provisioned, and may be in service"
+	}
+	a.Work, a.Warning, a.PointAtDisk = w, "", false
+	a.Ended.Unbooted = a.Ended.Unbooted && purpose == api.PurposeInspect
+	w.Stage, w.ManualStep = firstStage(o.Machine.BMC, purpose)
+	if a.ManualStep = w.ManualStep; w.Stage == api.StageWaiting && !w.IsAttempt() { // there is nothing for the daemon to do
+		if a.Work = nil; purpose == api.PurposeShutdown {
+			a.State, a.Message = a.released(o.Now), "release it; its disks are left as they are"
+		}
+	}
+	return a
+}
+
+func (w *Work) planInstall(o Order) string {
+	install := o.Profile.Spec().Install
+	w.Timeout, w.FirstBoot = cmp.Or(install.Timeout, defaultTimeout), o.Profile.ReportsFirstBoot(o.Machine)
+	w.Disk = *cmp.Or(o.Machine.Disk, install.Disk, &api.DiskRule{})
+	w.OwnBoot = o.Profile.Spec().Boot != nil || o.Profile.Spec().Script != ""
+	erased := w.Disk.String()
+	switch {
+	case !o.Profile.UsesAgent():
+		erased = "whatever its installer picks"
+		if !o.Profile.Mentions(o.Machine, "ReportURL") { // a second boot may well follow a good install
+			w.MaxTries = 1
+		}
+	case install.WipeOtherDisks:
+		erased += ", and all its other disks"
+	}
+	w.MaxTries = cmp.Or(install.Tries, w.MaxTries)
+	return fmt.Sprintf("install the profile %s (revision %d), erasing %s", o.Pin.Name, o.Pin.Revision, erased)
+}
+
+// planWipe prefers the very disk that was installed on, since the rule may have changed, or may now pick another.
+func (w *Work) planWipe(o Order, installed *api.Installation) string {
+	rule := o.Machine.Disk
+	if rule == nil && o.Profile != nil && o.Profile.Spec().Install != nil {
+		rule = o.Profile.Spec().Install.Disk
+	}
+	if installed != nil && installed.Disk != nil && installed.Disk.Serial+installed.Disk.WWN != "" {
+		rule = &api.DiskRule{Serial: installed.Disk.Serial, WWN: installed.Disk.WWN}
+	}
+	if w.AllDisks = o.AllDisks; w.AllDisks {
+		return "release it, erasing all its disks"
+	}
+	w.Disk = *cmp.Or(rule, &api.DiskRule{})
+	return "release it, erasing " + w.Disk.String()
+}
+
+func (s State) released(now time.Time) State {
+	s = s.enter(api.PhaseAvailable, now)
+	s.Released = true
+	return s
+}
+
+func (s State) accept(o Order) (Answer, error) {
+	switch {
+	case s.Phase == api.PhaseAvailable && !s.Released:
+		return Answer{Change: Change{State: s, Message: "it is already available"}}, nil
+	case s.Work != nil:
+		return Answer{}, s.busy()
+	case s.Phase == api.PhaseProvisioned:
+		return Answer{}, errors.New("it is provisioned; release it first")
+	}
+	return Answer{Change: Change{State: s.enter(api.PhaseAvailable, o.Now), Message: "make it available"}}, nil
+}
+
+func (s State) adopt(o Order) (Answer, error) {
+	switch {
+	case s.Phase == api.PhaseProvisioned:
+		return Answer{Change: Change{State: s, Message: "it is already provisioned"}}, nil
+	case s.Work != nil:
+		return Answer{}, s.busy()
+	}
+	if !s.Ended.Unbooted { // else it vouches for what was just installed
+		s.Installed = &api.Installation{Time: stamp(o.Now)}
+	}
+	s.Ended.Unbooted = false
+	return Answer{Change: Change{State: s.enter(api.PhaseProvisioned, o.Now), Message: "mark it provisioned, without touching it"}}, nil
+}
+
+// Cancel ends any work, and leaves the power as it is.
+func (s State) Cancel(why string, now time.Time) Change {
+	w := s.Work
+	switch {
+	case w == nil:
+		return Change{State: s, Message: "there is nothing to cancel"}
+	case w.Stage == api.StageFirstBoot:
+		return s.Fail(why+" before the installed system had reported; if that is up, adopt the machine", now)
+	case w.mayHaveErased():
+		return s.Fail(why+" after the installer had started, so the disk may be partly erased", now)
+	}
+	s.Phase, s.Reason, s.Since, s.Released, s.Work = w.Before.Phase, w.Before.Reason, w.Before.Since, w.Before.Released, nil
+	s.Warning = fmt.Sprintf("its %s ended early: %s", w.Purpose, why)
+	return Change{State: s, Message: s.Warning + "; no disk was touched"}
+}

@@ -1,0 +1,179 @@
+package lifecycle
+
+import (
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/agentwire"
+)
+
+const (
+	// iPXE may fetch its script again within one boot, as from a second port.
+	sameBootWithin = 10 * time.Second
+	// An installed system has at least this long to report, unless the whole timeout is shorter.
+	firstBootTime = 15 * time.Minute
+	// A machine that is out of tries was sent to its disk, and has this long to report from there.
+	loopingTime = 5 * time.Minute
+)
+
+// The refusals of a report.
+var (
+	ErrOver   = errors.New("no attempt with this ticket is open")
+	ErrNotYet = errors.New("this machine is about to be restarted by its BMC")
+)
+
+// Holds reports whether ticket is that of w, which may be nil.
+func (w *Work) Holds(ticket string) bool { return w.IsAttempt() && sameTicket(w.Ticket, ticket) }
+
+// Knows reports whether ticket is that of the open attempt, or of the last that was finished.
+func (s State) Knows(ticket string) bool {
+	return s.Work.Holds(ticket) || sameTicket(s.Ended.Ticket, ticket)
+}
+
+func sameTicket(own, given string) bool {
+	return own != "" && subtle.ConstantTimeCompare([]byte(own), []byte(given)) == 1
+}
+
+// Asked follows the first request of a machine that someone had to start.
+func (s State) Asked(now time.Time) Change {
+	if s.Work != nil && s.Work.Stage == api.StageWaiting {
+		s = s.edit(func(w *Work) { w.reach(api.StageBooting, now) })
+	}
+	return Change{State: s}
+}
+
+// Scripted follows iPXE's download of the machine's script. It counts tries, and changes no phase.
+func (s State) Scripted(now time.Time) Change {
+	switch w := s.Work; {
+	case w == nil, w.Stage == api.StageFirstBoot, w.Looping, w.Overdue(now), now.Before(w.Opened):
+	case w.Stage == api.StageStopping:
+		if !w.Early {
+			s = s.edit(func(w *Work) { w.Early = true })
+		}
+	case !w.IsAttempt():
+		s.Work = nil
+		return Change{State: s, Message: "it has restarted"}
+	case w.Tries > 0 && now.Sub(w.LastTry) < sameBootWithin:
+	case w.Tries >= w.MaxTries:
+		s = s.edit(func(w *Work) {
+			if limit := stamp(now).Add(loopingTime); limit.Before(w.Deadline) {
+				w.Deadline = limit
+			}
+			w.Looping = true
+		})
+		return Change{State: s, Message: "it restarted without a report and has no try left, so it was sent to its disk"}
+	default:
+		s = s.edit(func(w *Work) {
+			w.Tries, w.LastTry = w.Tries+1, stamp(now)
+			if w.reach(api.StageBooting, now); !w.OwnBoot {
+				w.restartAfter(agentTime, now)
+			}
+		})
+		if s.Work.Tries > 1 {
+			return Change{State: s, Message: fmt.Sprintf("it restarted without a report; this is try %d of %d", s.Work.Tries, w.MaxTries)}
+		}
+	}
+	return Change{State: s}
+}
+
+// Report is a message from a machine.
+type Report struct {
+	Path   agentwire.Path
+	Ticket string
+	Start  agentwire.Start // for PathStart
+	Disk   *api.Disk       // for PathDone
+	Text   string          // for PathFailed
+	Now    time.Time
+}
+
+// Receive takes a report. Its errors are ErrOver and ErrNotYet.
+func (s State) Receive(r Report) (Change, error) {
+	w := s.Work
+	switch finished := sameTicket(s.Ended.Ticket, r.Ticket); {
+	case finished && r.Path == agentwire.PathBooted && s.Ended.Unbooted && (w.Holds(r.Ticket) || (w == nil && s.Phase == api.PhaseFailed)):
+		return s.provisioned("the installed system has booted", r.Now), nil
+	case finished && (r.Path == agentwire.PathDone || r.Path == agentwire.PathBooted):
+		return Change{State: s}, nil
+	case !w.Holds(r.Ticket), finished && r.Path != agentwire.PathFailed:
+		return Change{}, ErrOver
+	}
+	switch r.Path {
+	case agentwire.PathStart:
+		return s.started(r)
+	case agentwire.PathFailed:
+		s.Ended.Unbooted = false
+		return s.Fail(r.Text, r.Now), nil
+	case agentwire.PathProgress:
+		if w.Stage != api.StageStopping && w.Stage != api.StageRunning {
+			s = s.running(r.Now)
+		}
+		return Change{State: s}, nil
+	default:
+		return s.done(r)
+	}
+}
+
+// running notes that an installer is at work, whether or not its script was seen.
+func (s State) running(now time.Time) State {
+	return s.edit(func(w *Work) {
+		if w.Started = true; w.Tries == 0 {
+			w.Tries, w.LastTry = 1, stamp(now)
+		}
+		w.reach(api.StageRunning, now)
+	})
+}
+
+func (s State) started(r Report) (Change, error) {
+	switch w := s.Work; {
+	case w.Stage == api.StageStopping:
+		return Change{}, ErrNotYet
+	case w.Overdue(r.Now):
+		return Change{}, ErrOver
+	case w.Purpose == api.PurposeInspect:
+		s.Hardware, s.Work = &r.Start.Hardware, nil
+		return Change{State: s, Message: "its hardware was read"}, nil
+	case w.Stage == api.StageRunning && w.AgentBoot == r.Start.Boot:
+		return Change{State: s}, nil
+	}
+	s = s.running(r.Now).edit(func(w *Work) { w.AgentBoot = r.Start.Boot })
+	s.Hardware = &r.Start.Hardware
+	return Change{State: s}, nil
+}
+
+// done takes the installer's last report. One from the installed system shows as much, if that one was lost.
+func (s State) done(r Report) (Change, error) {
+	w := s.Work
+	switch {
+	case w.Purpose == api.PurposeInspect, w.Purpose == api.PurposeWipe && r.Path == agentwire.PathBooted:
+		return Change{}, ErrOver
+	case w.Purpose == api.PurposeWipe:
+		s = s.released(r.Now)
+		s.Installed, s.Ended = nil, Ended{Ticket: w.Ticket}
+		return Change{State: s, Message: "it is wiped, and released"}, nil
+	}
+	s.Installed = &api.Installation{Profile: w.Profile.Name, Revision: w.Profile.Revision, Time: stamp(r.Now), Disk: r.Disk}
+	s.Ended, s.PointAtDisk = Ended{Ticket: w.Ticket, Unbooted: true}, r.Path == agentwire.PathDone
+	if r.Path == agentwire.PathBooted {
+		return s.provisioned("the installed system has booted", r.Now), nil
+	}
+	if !w.FirstBoot {
+		return s.provisioned("the installer is done", r.Now), nil
+	}
+	s = s.edit(func(w *Work) {
+		w.Tries = max(w.Tries, 1)
+		w.reach(api.StageFirstBoot, r.Now)
+		if least := stamp(r.Now).Add(min(time.Duration(w.Timeout), firstBootTime)); least.After(w.Deadline) {
+			w.Deadline = least
+		}
+	})
+	return Change{State: s, Message: "the installer is done; from now on it is sent to its disk"}, nil
+}
+
+func (s State) provisioned(why string, now time.Time) Change {
+	s = s.enter(api.PhaseProvisioned, now)
+	s.Ended.Unbooted = false
+	return Change{State: s, Message: "it is provisioned: " + why}
+}

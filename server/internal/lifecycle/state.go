@@ -1,0 +1,163 @@
+// Package lifecycle holds a machine's state, and every way that it can change. It is pure: others store the
+// result, and act on it.
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+)
+
+// State is where a machine stands. It is stored as JSON, and is a value: nothing that it points to ever changes.
+type State struct {
+	Phase     api.Phase         `json:"phase"`
+	Reason    string            `json:"reason,omitempty"`
+	Warning   string            `json:"warning,omitempty"`
+	Since     time.Time         `json:"since,omitzero"`
+	Released  bool              `json:"released,omitempty"`
+	Installed *api.Installation `json:"installed,omitempty"`
+	Hardware  *api.Hardware     `json:"hardware,omitempty"`
+	Work      *Work             `json:"work,omitempty"`
+	Ended     Ended             `json:"ended,omitzero"`
+	// PointAtDisk is set from the installer's last report until the BMC has been told to boot the disk.
+	PointAtDisk bool `json:"pointAtDisk,omitempty"`
+}
+
+// New is the state of a machine that has just been applied.
+var New = State{Phase: api.PhaseAvailable}
+
+// Work is an attempt, or a change of power that must outlast a restart.
+type Work struct {
+	Purpose api.Purpose `json:"purpose"`
+	Stage   api.Stage   `json:"stage"`
+	Ticket  string      `json:"ticket"`
+	Opened  time.Time   `json:"opened"`
+
+	// Machine and Profile are what the operator confirmed. Machine has no BMC, and is nil without an attempt.
+	Machine *api.Machine `json:"machine,omitempty"`
+	Profile Pin          `json:"profile,omitzero"`
+	// Disk and AllDisks are what the agent may erase.
+	Disk     api.DiskRule `json:"disk,omitzero"`
+	AllDisks bool         `json:"allDisks,omitempty"`
+	// FirstBoot is set where the installed system reports.
+	FirstBoot bool `json:"firstBoot,omitempty"`
+
+	Stagger    api.Duration `json:"stagger,omitempty"`
+	Timeout    api.Duration `json:"timeout"`
+	Deadline   time.Time    `json:"deadline,omitzero"`
+	ManualStep string       `json:"manualStep,omitempty"`
+
+	Tries    int       `json:"tries,omitempty"`
+	MaxTries int       `json:"maxTries"`
+	LastTry  time.Time `json:"lastTry,omitzero"`
+	// RestartAt is when a machine that has not reached its installer is started afresh, and Restarts how often it was.
+	RestartAt time.Time `json:"restartAt,omitzero"`
+	Restarts  int       `json:"restarts,omitempty"`
+	// OwnBoot is set where the profile boots something of its own, which may write to a disk without a word.
+	OwnBoot bool `json:"ownBoot,omitempty"`
+	// Early is set if it fetched the installer's script before its restart, which is no try.
+	Early bool `json:"early,omitempty"`
+	// Started is set once the installer has been heard.
+	Started bool `json:"started,omitempty"`
+	// AgentBoot is the boot of the agent that was last given the job.
+	AgentBoot string `json:"agentBoot,omitempty"`
+	// Looping is set once the machine has come back for a try that it does not have.
+	Looping bool `json:"looping,omitempty"`
+
+	Before Before `json:"before"`
+}
+
+// Pin names one revision of a profile for good, even if the profile is deleted and made again.
+type Pin struct {
+	Name     string `json:"name"`
+	Revision uint64 `json:"revision"`
+	Version  uint64 `json:"version"` // of the store
+}
+
+// Before is what a cancel goes back to, if no disk was touched.
+type Before struct {
+	Phase    api.Phase `json:"phase"`
+	Reason   string    `json:"reason,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
+	Released bool      `json:"released,omitempty"`
+}
+
+// Ended is the last work that its installer finished, so that a report may come twice, or late.
+type Ended struct {
+	Ticket string `json:"ticket"`
+	// Unbooted is set while the installed system's report is all that is missing.
+	Unbooted bool `json:"unbooted,omitempty"`
+}
+
+// IsAttempt reports whether the machine boots an installer or the agent for w, which may be nil.
+func (w *Work) IsAttempt() bool {
+	return w != nil && (w.Erases() || w.Purpose == api.PurposeInspect)
+}
+
+// Erases reports whether w writes to a disk.
+func (w *Work) Erases() bool { return w.Purpose == api.PurposeInstall || w.Purpose == api.PurposeWipe }
+
+// Overdue reports whether the deadline has passed, whether or not that is stored yet.
+func (w *Work) Overdue(now time.Time) bool { return !w.Deadline.IsZero() && !now.Before(w.Deadline) }
+
+// Due is when time alone next changes w, which may be nil. It is the zero time for never.
+func (w *Work) Due() time.Time {
+	switch {
+	case w == nil:
+		return time.Time{}
+	case !w.RestartAt.IsZero() && w.RestartAt.Before(w.Deadline):
+		return w.RestartAt
+	}
+	return w.Deadline
+}
+
+// mayHaveErased reports whether anything that writes to a disk has been started.
+func (w *Work) mayHaveErased() bool {
+	return w.Erases() && (w.Started || (w.OwnBoot && (w.Tries > 0 || w.Early)))
+}
+
+// Busy reports whether the daemon has anything to do, or to wait for.
+func (s State) Busy() bool { return s.Work != nil || s.PointAtDisk }
+
+// Status is the state as the API shows it, without the ticket.
+func (s State) Status() *api.MachineStatus {
+	status := &api.MachineStatus{
+		Phase: s.Phase, Reason: s.Reason, Warning: s.Warning, Since: s.Since, Released: s.Released, Installed: s.Installed, Hardware: s.Hardware,
+	}
+	if w := s.Work; w.IsAttempt() {
+		status.Attempt = &api.Attempt{
+			Purpose: w.Purpose, Stage: w.Stage, Profile: w.Profile.Name, Revision: w.Profile.Revision,
+			Opened: w.Opened, Deadline: w.Deadline, Tries: w.Tries, MaxTries: w.MaxTries, ManualStep: w.ManualStep,
+		}
+	} else if w != nil {
+		status.Pending = w.Purpose
+	}
+	return status
+}
+
+// Change is a new state, and what the timeline says of it. Without a Message it says nothing.
+type Change struct {
+	State
+	Message string
+	Failed  bool
+}
+
+// enter puts the machine in a phase, with no work.
+func (s State) enter(phase api.Phase, now time.Time) State {
+	if s.Phase != phase {
+		s.Since = stamp(now)
+	}
+	s.Phase, s.Reason, s.Warning, s.Released, s.Work = phase, "", "", false, nil
+	return s
+}
+
+// edit changes a copy of the work.
+func (s State) edit(change func(*Work)) State {
+	work := *s.Work
+	change(&work)
+	s.Work = &work
+	return s
+}
+
+// stamp is a time as it is after being stored.
+func stamp(now time.Time) time.Time { return now.UTC().Truncate(time.Millisecond) }

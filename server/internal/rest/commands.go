@@ -1,0 +1,88 @@
+package rest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server/internal/control"
+)
+
+var verbs = []struct {
+	verb    api.Verb
+	summary string
+}{
+	{api.VerbProvision, "Install the profile, or restart into one that runs in RAM"},
+	{api.VerbRelease, "Take out of service, and wipe if asked"},
+	{api.VerbCancel, "End the work under way"},
+	{api.VerbAccept, "Make available what was discovered, was released or has failed"},
+	{api.VerbAdopt, "Mark as provisioned, without touching"},
+	{api.VerbInspect, "Restart into the agent, which reads the hardware"},
+	{api.VerbTrust, "Pin the certificate that the BMC shows"},
+}
+
+// CommandInput is what both routes of a verb take.
+type CommandInput struct {
+	api.CommandOptions
+	Upload
+}
+
+type oneCommandInput struct {
+	Named
+	CommandInput
+}
+
+func (h *handlers) registerCommands() {
+	targets := h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.Targets](), true, "")
+	for _, each := range verbs {
+		name := string(each.verb)
+		register(h, huma.Operation{
+			Method: http.MethodPost, Path: prefix + "/machines/{name}/" + name, OperationID: name + "-machine", Summary: each.summary,
+			Tags: []string{api.KindMachine.Plural()}, Errors: []int{http.StatusNotFound, http.StatusConflict},
+		}, func(ctx context.Context, input *oneCommandInput) (*body[api.CommandResult], error) {
+			if err := input.decode(&struct{}{}); err != nil {
+				return nil, newProblem(http.StatusBadRequest, "this route takes no body; its options go in the query")
+			}
+			return h.command(ctx, each.verb, api.Targets{Machines: []string{input.Name}}, &input.CommandInput)
+		})
+		register(h, huma.Operation{
+			Method: http.MethodPost, Path: prefix + "/commands/" + name, OperationID: name + "-machines", Summary: each.summary + ", for many machines",
+			Tags: []string{"commands"}, RequestBody: requestBody(targets), Errors: []int{http.StatusNotFound, http.StatusConflict},
+		}, func(ctx context.Context, input *CommandInput) (*body[api.CommandResult], error) {
+			var targets api.Targets
+			if err := input.decode(&targets); err != nil {
+				return nil, newProblem(http.StatusBadRequest, `want a body such as {"machines": ["node1"]} or {"selector": "rack=r1"}; options go in the query`)
+			}
+			return h.command(ctx, each.verb, targets, input)
+		})
+	}
+}
+
+// decode reads a body of JSON or YAML, which may be empty, and refuses a field that value lacks.
+func (c *CommandInput) decode(value any) error {
+	data, err := c.read()
+	if err != nil {
+		return err
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(value); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func (h *handlers) command(ctx context.Context, verb api.Verb, targets api.Targets, input *CommandInput) (*body[api.CommandResult], error) {
+	if input.request.URL.Query().Get("stagger") != "" {
+		input.Stagger = max(input.Stagger, 1) // 0 would be taken for the default
+	}
+	result, err := h.Control.Do(ctx, control.Command{Verb: verb, Targets: targets, CommandOptions: input.CommandOptions})
+	return &body[api.CommandResult]{result}, err
+}

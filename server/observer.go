@@ -1,0 +1,32 @@
+package server
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
+	"github.com/firesteel/firesteel/server/internal/timeline"
+)
+
+// observer keeps the timeline, the discovered machines and the driver in step with the inventory.
+type observer struct{ *Server }
+
+func (o observer) Freed(mac api.MAC)   { o.timeline.Forget(mac) }
+func (o observer) Claimed(mac api.MAC) { o.discovered.Forget(mac) }
+
+func (o observer) Found(mac api.MAC) *api.Hardware {
+	if stranger := o.discovered.Get(mac); stranger != nil {
+		return stranger.Hardware
+	}
+	return nil
+}
+
+func (o observer) Moved(machine *api.Machine, change lifecycle.Change) {
+	if change.Message != "" {
+		event := timeline.NewEvent(api.StepPhase, machine, machine.MACs[0], netip.Addr{}, time.Now())
+		event.Message, event.Failed = change.Message, change.Failed
+		o.timeline.Record(event)
+	}
+	o.driver.Wake(machine.Name)
+}
