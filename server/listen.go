@@ -40,9 +40,7 @@ func (s *Server) listen(ctx context.Context) error {
 			if responder != nil {
 				responder.Done(mac)
 			}
-			if d.State.Work != nil && d.Profile != nil {
-				s.driver.Scripted(d.Machine.Name)
-			}
+			s.driver.Scripted(d)
 		},
 	}
 	if responder != nil {

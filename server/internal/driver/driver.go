@@ -11,6 +11,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/bmc"
+	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
@@ -71,14 +72,18 @@ func (d *Driver) Run(ctx context.Context) error {
 // Wake has the machine's state looked at again. It does not block.
 func (d *Driver) Wake(machine string) { d.tell(machine, func(*requests) {}) }
 
-// Asked notes that a machine with work has asked to boot. It does not block.
-func (d *Driver) Asked(machine string) {
-	d.tell(machine, func(r *requests) { r.asked = time.Now() })
+// Asked notes that a machine's firmware has asked to boot, and what was decided. It does not block.
+func (d *Driver) Asked(decided decision.Decision) {
+	if work := decided.State.Work; work != nil && work.Stage == api.StageWaiting && decided.Profile != nil {
+		d.tell(decided.Machine.Name, func(r *requests) { r.asked = time.Now() })
+	}
 }
 
-// Scripted notes that iPXE has fetched the script of a machine with work. It does not block.
-func (d *Driver) Scripted(machine string) {
-	d.tell(machine, func(r *requests) { r.scripted = time.Now() })
+// Scripted notes that a machine's iPXE has fetched its script, and what was decided. It does not block.
+func (d *Driver) Scripted(decided decision.Decision) {
+	if decided.State.Work != nil && decided.Profile != nil {
+		d.tell(decided.Machine.Name, func(r *requests) { r.scripted = time.Now() })
+	}
 }
 
 func (d *Driver) tell(machine string, note func(*requests)) {

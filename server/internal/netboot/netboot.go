@@ -30,8 +30,8 @@ type Handlers struct {
 	Timeline   *timeline.Timeline
 	Loaders    *ipxe.Loaders
 	Discovered *discovery.List
-	// Asked is told of each machine that asks to boot while an attempt waits for that. It must not block.
-	Asked func(machine string)
+	// Asked is told of the decision for each request to boot. It must not block.
+	Asked func(decision.Decision)
 	// URL gives the boot files' address for a request that arrived on local.
 	URL func(local netip.Addr) string
 	// Offered is told of each request that got an answer.
@@ -43,10 +43,10 @@ type Handlers struct {
 func (h *Handlers) DHCP(request dhcp.Request, send func(file string) error) {
 	started := time.Now()
 	d := decision.Decide(h.Inventory.View(), h.Discovered, request.MAC, started)
-	if work := d.State.Work; d.Machine == nil && request.Stage != dhcp.Lease {
-		h.Discovered.Heard(request.MAC)
-	} else if work != nil && work.Stage == api.StageWaiting && request.Stage != dhcp.Lease && d.Profile != nil {
-		h.Asked(d.Machine.Name)
+	if request.Stage != dhcp.Lease {
+		if h.Asked(d); d.Machine == nil {
+			h.Discovered.Heard(request.MAC)
+		}
 	}
 	h.Timeline.Sighted(request.Address, request.MAC)
 	var event *timeline.Event
