@@ -63,6 +63,7 @@ func (u URL) Controller() string {
 var (
 	hookPattern   = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9._-]{0,99})/?(\?boot=true)?$`)
 	hostPattern   = regexp.MustCompile(`^[a-z0-9_]([a-z0-9._-]*[a-z0-9])?$`)
+	zonePattern   = regexp.MustCompile(`^[A-Za-z0-9._-]*$`) // the name of an interface
 	digitsAndDots = regexp.MustCompile(`^[0-9.]+$`)
 	pathPattern   = regexp.MustCompile(`^(?i:/redfish(?:/v1(?:/Systems(?:/([A-Za-z0-9_~:+=-][A-Za-z0-9._~:+=-]*))?)?)?)?/?$`)
 )
@@ -123,7 +124,7 @@ func (u *URL) readAuthority(authority string) error {
 		}
 		u.Port = uint16(port)
 	}
-	if address, err := netip.ParseAddr(parsed.Hostname()); err == nil {
+	if address, err := netip.ParseAddr(parsed.Hostname()); err == nil && zonePattern.MatchString(address.Zone()) {
 		u.Host = address.Unmap().String()
 		return nil
 	}
