@@ -28,7 +28,7 @@ func TestIPMITriesTheBetterCipherSuiteFirst(t *testing.T) {
 		{has: []types.CipherSuiteID{3}, pinned: 17, offers: "SHA-256", refusal: "refuses cipher suite 17"},
 		{has: []types.CipherSuiteID{1}, offers: "SHA-256, SHA-1", refusal: "refuses both"},
 	} {
-		t.Run(fmt.Sprint(c.has, c.pinned), func(t *testing.T) {
+		t.Run(fmt.Sprintf("%d %d", c.has, c.pinned), func(t *testing.T) {
 			b := (&packetBMC{suites: c.has}).start(t)
 			b.target.BMC.CipherSuite = c.pinned
 			if _, err := New(Config{}).Power(t.Context(), b.target); c.refusal == "" {

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// Cap is how many operations count at once. One that outlasts Patience is waiting for its BMC,
-	// which costs us little, so it makes room for the next.
-	Cap      = 64
+	// Cap is how many operations count at once.
+	Cap = 64
+	// Patience is how long one counts. After that it is waiting for its BMC, which costs us little.
 	Patience = 500 * time.Millisecond
 	// MaxOpen bounds the operations under way, whether they still count or not.
 	MaxOpen = 2048
