@@ -68,3 +68,45 @@ func TestVarsKeepWholeNumbersWhole(t *testing.T) {
 	Must(t, json.Unmarshal([]byte(`{"a": [{"b": 9007199254740993}], "c": 1000000, "d": 1.5}`), &vars))
 	Equal(t, "vars", fmt.Sprint(vars), "map[a:[map[b:9007199254740993]] c:1000000 d:1.5]")
 }
+
+func TestABMCIsCheckedOnEntryWithoutRepeatingIt(t *testing.T) {
+	const marker = "marker-of-24-bytes-xxxxx"
+	for want, bmc := range map[string]BMC{
+		"bmc.url: must start with":            {URL: "192.0.2.50"},
+		"bmc.url: cannot hold a login":        {URL: "ipmi://admin:" + marker + "@192.0.2.50"},
+		"IPMI 2.0 carries at most 20":         {URL: "ipmi://192.0.2.50", Password: marker},
+		"bmc.insecure: has no use with ipmi":  {URL: "ipmi://192.0.2.50", Insecure: true},
+		"bmc.cipherSuite: use 3 or 17":        {URL: "ipmi://192.0.2.50", CipherSuite: 2},
+		"bmc.passwordFrom: cannot stand":      {URL: "redfish://b", Password: marker, PasswordFrom: "s"},
+		"bmc.insecure: cannot stand beside f": {URL: "redfish://b", Insecure: true, Fingerprint: Fingerprint{1}},
+		"bmc.ca: holds no certificate":        {URL: "redfish://b", CA: "/etc/ssl/ca.pem"},
+		"without a path or arguments":         {URL: "exec://../bin/sh -c reboot"},
+		"[]":                                  {URL: "ipmi://192.0.2.50:", Password: marker[:20] + "\n"},
+	} {
+		found := fmt.Sprint((&Machine{Meta: Meta{Name: "a"}, MACs: []MAC{{2}}, BMC: &bmc}).Validate())
+		Contains(t, found, want)
+		Lacks(t, found, marker)
+	}
+}
+
+func TestSizesAndDurationsAreReadAsTypedAndPrintedExactly(t *testing.T) {
+	for text, want := range map[string]string{
+		"200GB": "200GB", "200 gb": "200GB", "1.5TiB": "1536GiB", "1.92T": "1920GB", "64Gi": "64GiB", "480103981056": "480103981056",
+		"200": "is less than 1MB; give a unit, as in 200GB", "1,5TB": "want a size, such as 200GB or 1.5TiB", "99999999TB": "is larger than any disk",
+	} {
+		var size Size
+		got := ""
+		if err := size.UnmarshalText([]byte(text)); err != nil {
+			got = err.Error()
+		} else {
+			got = size.String()
+		}
+		Equal(t, text, got, want)
+	}
+	for text, want := range map[string]string{"90s": "1m30s", "60m": "1h", "1h 30m": "1h30m", "10m": "10m", "20s": "20s"} {
+		var duration Duration
+		Must(t, duration.UnmarshalText([]byte(text)))
+		Equal(t, text, duration.String(), want)
+	}
+	Fails(t, new(Duration).UnmarshalText([]byte("30")), "with its unit")
+}

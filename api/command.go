@@ -25,7 +25,7 @@ type CommandOptions struct {
 	DryRun    bool     `query:"dryRun" doc:"Say what would be done, without doing it."`
 	Confirm   bool     `query:"confirm" doc:"Needed to erase a disk, or to restart a machine that is provisioned."`
 	Plan      string   `query:"plan" doc:"The plan of a dry run. The command is refused if it would now do anything else."`
-	Stagger   Duration `query:"stagger" doc:"provision, release, inspect: the least time between two machines, as in 5s. The default is 1s."`
+	Stagger   Duration // provision, release, inspect: the least time between two machines; 0 for the default, which is 1s
 	Reinstall bool     `query:"reinstall" doc:"provision: let a selector take machines that are provisioned."`
 	Wipe      bool     `query:"wipe" doc:"release: wipe the system's disk."`
 	AllDisks  bool     `query:"allDisks" doc:"release, with wipe: wipe every disk that is not removable."`

@@ -32,6 +32,7 @@ var verbs = []struct {
 type CommandInput struct {
 	api.CommandOptions
 	Upload
+	Gap string `query:"stagger" doc:"provision, release, inspect: the least time between two machines, as in 5s. The default is 1s."`
 }
 
 type oneCommandInput struct {
@@ -80,7 +81,10 @@ func (c *CommandInput) decode(value any) error {
 }
 
 func (h *handlers) command(ctx context.Context, verb api.Verb, targets api.Targets, input *CommandInput) (*body[api.CommandResult], error) {
-	if input.request.URL.Query().Get("stagger") != "" {
+	if input.Gap != "" {
+		if err := input.Stagger.UnmarshalText([]byte(input.Gap)); err != nil {
+			return nil, newProblem(http.StatusBadRequest, "stagger: "+err.Error())
+		}
 		input.Stagger = max(input.Stagger, 1) // 0 would be taken for the default
 	}
 	result, err := h.Control.Do(ctx, control.Command{Verb: verb, Targets: targets, CommandOptions: input.CommandOptions})
