@@ -7,12 +7,23 @@ IN_LAB := $(AS_ROOT) env "PATH=$(PATH)" "CI=$(CI)"
 LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firesteel-tools
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
-LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf dnsmasq-base iproute2 busybox-static cpio zstd libblkid1 libpcre2-8-0
+LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf dnsmasq-base iproute2 busybox-static libblkid1 libpcre2-8-0
+DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs xz-utils bzip2 zstd
+AGENT_PACKAGES := cpio zstd kmod
 
-.PHONY: build run install demo test lint test-unit test-lab bench lab-packages test-packages
+.PHONY: build agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages long-packages
 
 build:
 	CGO_ENABLED=0 go build -o bin/firesteel ./cmd/firesteel
+	CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=false -ldflags '-s -w' -o bin/firesteel-agent ./cmd/firesteel-agent
+
+# For other machines or another daemon: make agent-image ARCH=arm64 DATA_DIR=/srv/firesteel
+ARCH := amd64
+DATA_DIR := /var/lib/firesteel
+agent-image:
+	REFRESH_LISTS=1 scripts/install-packages $(AGENT_PACKAGES)
+	deploy/build-agent-image --arch $(ARCH) $(ARGS) bin/agent/$(ARCH)
+	$(AS_ROOT) install -D -m 0644 -t $(DATA_DIR)/assets/agent/$(ARCH) bin/agent/$(ARCH)/vmlinuz bin/agent/$(ARCH)/initrd.img
 
 # More flags go in ARGS, as in: make run ARGS='--interface eth1'
 run: build
@@ -37,16 +48,24 @@ lint: $(LINT) test-packages
 test-unit: test-packages
 	go test -race $$(go list ./... | grep -v /e2e)
 
-test-lab: build lab-packages test-packages
+test-lab: WHICH := -test.skip ^TestLong
+test-long: WHICH := -test.run ^TestLong
+test-long: long-packages
+test-lab test-long: build lab-packages test-packages
 	go test -c -o bin/e2e.test ./e2e
-	@cd e2e && $(IN_LAB) FIRESTEEL_PROGRAM=../bin/firesteel ../bin/e2e.test -test.v -test.timeout 30m $(ARGS)
+	@cd e2e && $(IN_LAB) FIRESTEEL_PROGRAM=../bin/firesteel FIRESTEEL_AGENT=../bin/firesteel-agent \
+		../bin/e2e.test -test.v -test.timeout 35m $(WHICH) $(ARGS)
+
+long-packages:
+	scripts/install-packages mmdebstrap
 
 lab-packages:
-	REFRESH_LISTS=1 scripts/install-packages $(LAB_PACKAGES)
+	REFRESH_LISTS=1 scripts/install-packages $(LAB_PACKAGES) $(AGENT_PACKAGES) $(DISK_PACKAGES) openipmi curl
 
-# The race detector needs a C compiler. curl is a second TFTP client, and systemd checks the unit.
+# The race detector needs a C compiler. curl is a second TFTP client, systemd checks the units,
+# and the rest are the real BMC, the Redfish client and the disk tools that the tests are held against.
 test-packages:
-	scripts/install-packages gcc libc6-dev curl systemd
+	scripts/install-packages gcc libc6-dev curl systemd openipmi redfishtool $(DISK_PACKAGES)
 
 $(LINT):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

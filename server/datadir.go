@@ -24,6 +24,7 @@ const (
 	eventsFile     = "events.db"
 	discoveredFile = "discovered.db"
 	hooksFolder    = "hooks"
+	restoredFile   = "restored" // comes with a backup, and goes at the next start
 	keyFile        = "secrets.key"
 	assetsFolder   = "assets"
 	loadersFolder  = "loaders"
@@ -109,6 +110,6 @@ func (d *dataDir) backup() ([]byte, error) {
 		_, err := writer.Write(content)
 		return err
 	}
-	err = errors.Join(add(inventoryFile, snapshot), add(keyFile, []byte(d.key+"\n")), writer.Close())
+	err = errors.Join(add(inventoryFile, snapshot), add(keyFile, []byte(d.key+"\n")), add(restoredFile, nil), writer.Close())
 	return archive.Bytes(), err
 }

@@ -4,26 +4,21 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/firesteel/firesteel/api"
-	"github.com/firesteel/firesteel/bmc"
 	"github.com/firesteel/firesteel/internal/manifest"
-	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/driver"
 	"github.com/firesteel/firesteel/server/internal/explain"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
-	"github.com/firesteel/firesteel/store"
 )
 
 // task serves until its context ends.
@@ -57,89 +52,13 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, timeline: timeline.New(), discovered: discovery.New(config.Discover), stopping: make(chan struct{})}
-	for _, step := range []task{s.openState, s.prepareDriver, s.listen, s.Load} {
+	for _, step := range []task{s.openState, s.prepareDriver, s.endRestoredWork, s.listen, s.Load} {
 		if err := step(ctx); err != nil {
 			s.close()
 			return nil, err
 		}
 	}
 	return s, nil
-}
-
-func (s *Server) openState(context.Context) (err error) {
-	if s.data, err = openDataDir(s.config.DataDir); err != nil {
-		return err
-	}
-	s.closers = append(s.closers, func() { s.data.store.Close() })
-	s.site = render.Site{
-		Assets:  s.data.path(assetsFolder),
-		Loaders: ipxe.NewLoaders(s.data.path(loadersFolder)),
-		URL:     func() string { return s.address.likelyURL() },
-	}
-	s.inventory, err = inventory.Open(inventory.Config{Backend: s.data.store, Sealer: s.data.sealer, Site: s.site, Observer: observer{s}})
-	if errors.Is(err, inventory.ErrWrongKey) {
-		return fmt.Errorf("%s %w; restore the one that belongs to %s", s.data.path(keyFile), err, inventoryFile)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", s.data.path(inventoryFile), err)
-	}
-	s.journal = timeline.NewJournal(s.timeline, s.config.Log)
-	if err := s.restoreEvents(); err != nil {
-		// History is not worth a data centre that cannot boot.
-		s.config.Log.Error("events will not outlast this run; to start a new history, delete "+s.data.path(eventsFile), "error", err)
-	}
-	if err := s.restoreDiscovered(); err != nil {
-		s.config.Log.Error("discovered machines will not outlast this run; to start a new list, delete "+s.data.path(discoveredFile), "error", err)
-	}
-	return nil
-}
-
-func (s *Server) restoreDiscovered() error {
-	file, err := store.Open(s.data.path(discoveredFile))
-	if err != nil {
-		return err
-	}
-	s.closers = append(s.closers, func() { file.Close() })
-	view := s.inventory.View()
-	keeper, err := discovery.Restore(s.discovered, file, func(stranger *discovery.Stranger) bool {
-		return !slices.ContainsFunc(stranger.MACs, func(mac api.MAC) bool { return view.Owner(mac) != nil })
-	}, s.config.Log)
-	if err == nil {
-		s.tasks = append(s.tasks, keeper.Run)
-	}
-	return err
-}
-
-func (s *Server) prepareDriver(context.Context) error {
-	hooks, err := filepath.Abs(cmp.Or(s.config.HooksDir, s.data.path(hooksFolder)))
-	if err != nil {
-		return err
-	}
-	s.explainer = &explain.Explainer{
-		Timeline: s.timeline, Site: s.site, Discovered: s.discovered, URL: s.bootURL, Interfaces: s.config.Interfaces,
-		DHCPOff: s.config.DHCP == Off, TFTPOff: s.config.TFTP == Off, HTTPOff: s.config.HTTP == Off,
-	}
-	s.driver = driver.New(driver.Config{
-		Inventory: s.inventory, Timeline: s.timeline, LastBoot: s.explainer.LastBoot, Log: s.config.Log,
-		BMCs: bmc.New(bmc.Config{HooksDir: hooks, Interfaces: s.config.Interfaces}),
-	})
-	s.tasks = append(s.tasks, s.driver.Run)
-	if problem := s.site.AgentProblem(); s.config.Discover && problem != "" {
-		s.config.Log.Warn("--discover needs the agent: " + problem)
-	}
-	return nil
-}
-
-func (s *Server) restoreEvents() error {
-	events, err := store.Open(s.data.path(eventsFile))
-	if err != nil {
-		return err
-	}
-	s.closers = append(s.closers, func() { events.Close() })
-	view := s.inventory.View()
-	return s.journal.Restore(events, func(event *timeline.Event) bool {
-		owner := view.Owner(event.MAC)
-		return owner != nil && owner.Name == event.Machine
-	})
 }
 
 // Load applies the files in Config.Load, all or none. It may be called again while the server runs.

@@ -71,6 +71,30 @@ func TestABrokenLoadFileLeavesTheLastGoodState(t *testing.T) {
 	start(t, config).boot("/ipxe?mac="+mac1).is(t, 200, "debug")
 }
 
+func (d *daemon) unpack(archive []byte) {
+	reader := tar.NewReader(bytes.NewReader(archive))
+	for header, err := reader.Next(); err == nil; header, err = reader.Next() {
+		content, err := io.ReadAll(reader)
+		Must(d.t, err)
+		WriteFile(d.t, d.data.path(header.Name), string(content))
+	}
+}
+
+func TestARestoredBackupResumesNoAttempt(t *testing.T) {
+	d := startInstaller(t, imageProfile+node(1, ""))
+	d.order("provision?confirm=true").is(t, 200)
+	archive, err := d.client.Backup(t.Context())
+	Must(t, err)
+	d.stop()
+	d.unpack(archive)
+	d = start(t, d.config)
+	d.goesToDisk(mac1)
+	Contains(t, d.machine("node1").Status.Reason, "restored from a backup")
+	d.order("provision?confirm=true").is(t, 200)
+	d.stop()
+	start(t, d.config).netboot(mac1)
+}
+
 func TestADamagedStoreIsRestoredFromABackupMadeWhileRunning(t *testing.T) {
 	d := startRack(t)
 	d.mustApply("kind: Secret\nname: s\ndata: {k: v}\n")
@@ -91,12 +115,7 @@ func TestADamagedStoreIsRestoredFromABackupMadeWhileRunning(t *testing.T) {
 	failsWith("firesteel.db is damaged", "left as it is", "tar -xf BACKUP -C "+d.data.folder)
 	Equal(t, "the damaged file", readFile(t, d.data.path(inventoryFile)), "garbage")
 
-	reader := tar.NewReader(bytes.NewReader(archive))
-	for header, err := reader.Next(); err == nil; header, err = reader.Next() {
-		content, err := io.ReadAll(reader)
-		Must(t, err)
-		WriteFile(t, d.data.path(header.Name), string(content))
-	}
+	d.unpack(archive)
 	WriteFile(t, d.data.path(eventsFile), "garbage") // which must not keep machines from booting
 	d = start(t, d.config)
 	d.boot("/ignition?mac="+mac1).is(t, 200, "node1")
@@ -108,9 +127,15 @@ func TestTheExamplesApplyAndRender(t *testing.T) {
 	config := testConfig(t.TempDir())
 	config.Load = []string{"../examples"}
 	d := start(t, config)
-	Equal(t, "machines", d.inventory.View().Count(api.KindMachine), 2)
+	Equal(t, "machines", d.inventory.View().Count(api.KindMachine), 3)
 	for machine := range d.inventory.View().Machines() {
-		d.boot("/ipxe?mac="+machine.MACs[0].String()).is(t, 200, "ignition.config.url=")
+		want := "ignition.config.url="
+		if strings.HasSuffix(machine.Profile, "-install") {
+			d.goesToDisk(machine.MACs[0].String())
+			d.api("POST", "/api/v1/machines/"+machine.Name+"/provision?confirm=true", "").is(t, 200)
+			want = "firesteel.report="
+		}
+		d.boot("/ipxe?mac="+machine.MACs[0].String()).is(t, 200, want)
 		d.boot("/ignition?mac="+machine.MACs[0].String()).is(t, 200, "data:,"+machine.Name)
 	}
 }

@@ -67,6 +67,18 @@ func (d *Daemon) Client(stdin string, args ...string) (string, error) {
 	return d.host.Run(command)
 }
 
+// StartClient starts a client command that may take long.
+func (d *Daemon) StartClient(stdin string, args ...string) (*Process, error) {
+	command := d.command(args...)
+	command.Stdin = strings.NewReader(stdin)
+	return d.host.Start(command)
+}
+
+// AddAsset copies a file to /assets/name.
+func (d *Daemon) AddAsset(path, name string) error {
+	return copyFile(path, filepath.Join(d.DataDir, "assets", name), 0o644)
+}
+
 // AddGuestImage puts the guest's kernel and initrd under /assets/lab/.
 func (d *Daemon) AddGuestImage() error {
 	return CopyGuestImage(filepath.Join(d.DataDir, "assets", "lab"))

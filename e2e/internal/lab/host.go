@@ -80,9 +80,8 @@ func (h *Host) Run(command *exec.Cmd) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer time.AfterFunc(time.Minute, func() { p.Signal(syscall.SIGKILL) }).Stop()
-	<-p.ended
-	return p.Output(), p.err
+	err = p.Wait(time.Minute)
+	return p.Output(), err
 }
 
 // Start starts command in the namespace. It ends with the lab at the latest. If command has a Stdout, that
@@ -136,13 +135,18 @@ func (p *Process) WaitFor(text string, limit time.Duration) error {
 	return p.waitFor(p.command.Path, text, 1, limit, p.ended)
 }
 
+// Wait returns how the process ended. It is killed at the limit.
+func (p *Process) Wait(limit time.Duration) error {
+	defer time.AfterFunc(limit, func() { p.Signal(syscall.SIGKILL) }).Stop()
+	<-p.ended
+	return p.err
+}
+
 // Signal signals the process, unless it has ended.
 func (p *Process) Signal(signal syscall.Signal) { _ = p.command.Process.Signal(signal) }
 
 // Stop sends SIGTERM, and SIGKILL after ten seconds. It returns how the process ended.
 func (p *Process) Stop() error {
 	p.Signal(syscall.SIGTERM)
-	defer time.AfterFunc(10*time.Second, func() { p.Signal(syscall.SIGKILL) }).Stop()
-	<-p.ended
-	return p.err
+	return p.Wait(10 * time.Second)
 }

@@ -213,3 +213,14 @@ func (s State) Cancel(why string, now time.Time) Change {
 	s.Warning = fmt.Sprintf("its %s ended early: %s", w.Purpose, why)
 	return Change{State: s, Message: s.Warning + "; no disk was touched"}
 }
+
+// Restored ends the work in a state that comes from a backup. Nobody knows how far it went after that was made.
+func (s State) Restored(now time.Time) Change {
+	const why = "the inventory was restored from a backup made meanwhile"
+	if s.PointAtDisk = false; s.Work == nil {
+		return Change{State: s}
+	} else if s.Work.Erases() {
+		return s.Fail(why+"; if the machine is in service, adopt it", now)
+	}
+	return s.Cancel(why, now)
+}

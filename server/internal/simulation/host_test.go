@@ -56,7 +56,7 @@ func (h *host) switchOn() {
 		ctx, cancel := context.WithCancel(context.Background())
 		if h.off, h.powerOns = cancel, append(h.powerOns, time.Now()); h.lively {
 			go func() {
-				for h.boot(ctx) { //nolint:revive // each boot says whether another follows
+				for h.boot(ctx) { // each boot says whether another follows
 				}
 			}()
 		}

@@ -65,7 +65,7 @@ func TestNoInstallerWithoutAnAttemptAndNoStateWithoutAWayOut(t *testing.T) {
 			m.findTheWayOut(t)
 		})
 	})
-	for _, state := range strings.Fields("available provisioning provisioned releasing failed stopping starting waiting booting running firstBoot") {
+	for state := range strings.FieldsSeq("available provisioning provisioned releasing failed stopping starting waiting booting running firstBoot") {
 		Equal(t, "a run reached "+state, reached[state], true)
 	}
 }

@@ -1,0 +1,118 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/bmc"
+	"github.com/firesteel/firesteel/ipxe"
+	"github.com/firesteel/firesteel/server/internal/discovery"
+	"github.com/firesteel/firesteel/server/internal/driver"
+	"github.com/firesteel/firesteel/server/internal/explain"
+	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/render"
+	"github.com/firesteel/firesteel/server/internal/timeline"
+	"github.com/firesteel/firesteel/store"
+)
+
+func (s *Server) openState(context.Context) (err error) {
+	if s.data, err = openDataDir(s.config.DataDir); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { s.data.store.Close() })
+	s.site = render.Site{
+		Assets:  s.data.path(assetsFolder),
+		Loaders: ipxe.NewLoaders(s.data.path(loadersFolder)),
+		URL:     func() string { return s.address.likelyURL() },
+	}
+	s.inventory, err = inventory.Open(inventory.Config{Backend: s.data.store, Sealer: s.data.sealer, Site: s.site, Observer: observer{s}})
+	if errors.Is(err, inventory.ErrWrongKey) {
+		return fmt.Errorf("%s %w; restore the one that belongs to %s", s.data.path(keyFile), err, inventoryFile)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", s.data.path(inventoryFile), err)
+	}
+	s.journal = timeline.NewJournal(s.timeline, s.config.Log)
+	if err := s.restoreEvents(); err != nil {
+		// History is not worth a data centre that cannot boot.
+		s.config.Log.Error("events will not outlast this run; to start a new history, delete "+s.data.path(eventsFile), "error", err)
+	}
+	if err := s.restoreDiscovered(); err != nil {
+		s.config.Log.Error("discovered machines will not outlast this run; to start a new list, delete "+s.data.path(discoveredFile), "error", err)
+	}
+	return nil
+}
+
+func (s *Server) restoreDiscovered() error {
+	file, err := store.Open(s.data.path(discoveredFile))
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { file.Close() })
+	view := s.inventory.View()
+	keeper, err := discovery.Restore(s.discovered, file, func(stranger *discovery.Stranger) bool {
+		return !slices.ContainsFunc(stranger.MACs, func(mac api.MAC) bool { return view.Owner(mac) != nil })
+	}, s.config.Log)
+	if err == nil {
+		s.tasks = append(s.tasks, keeper.Run)
+	}
+	return err
+}
+
+func (s *Server) prepareDriver(context.Context) error {
+	hooks, err := filepath.Abs(cmp.Or(s.config.HooksDir, s.data.path(hooksFolder)))
+	if err != nil {
+		return err
+	}
+	s.explainer = &explain.Explainer{
+		Timeline: s.timeline, Site: s.site, Discovered: s.discovered, URL: s.bootURL, Interfaces: s.config.Interfaces,
+		DHCPOff: s.config.DHCP == Off, TFTPOff: s.config.TFTP == Off, HTTPOff: s.config.HTTP == Off,
+	}
+	s.driver = driver.New(driver.Config{
+		Inventory: s.inventory, Timeline: s.timeline, LastBoot: s.explainer.LastBoot, Log: s.config.Log,
+		BMCs: bmc.New(bmc.Config{HooksDir: hooks, Interfaces: s.config.Interfaces}),
+	})
+	s.tasks = append(s.tasks, s.driver.Run)
+	if problem := s.site.AgentProblem(); s.config.Discover && problem != "" {
+		s.config.Log.Warn("--discover needs the agent: " + problem)
+	}
+	return nil
+}
+
+// endRestoredWork keeps a backup from erasing, long after, a machine that was being installed when it was made.
+func (s *Server) endRestoredWork(ctx context.Context) error {
+	if _, err := os.Lstat(s.data.path(restoredFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	busy := s.inventory.View().Busy()
+	_, _, err := s.inventory.Write(ctx, inventory.Write{Move: func(draft *inventory.Draft) error {
+		for machine, state := range busy {
+			draft.Set(machine, state.Restored(time.Now()))
+		}
+		return nil
+	}})
+	if err != nil {
+		return err
+	}
+	return os.Remove(s.data.path(restoredFile))
+}
+
+func (s *Server) restoreEvents() error {
+	events, err := store.Open(s.data.path(eventsFile))
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { events.Close() })
+	view := s.inventory.View()
+	return s.journal.Restore(events, func(event *timeline.Event) bool {
+		owner := view.Owner(event.MAC)
+		return owner != nil && owner.Name == event.Machine
+	})
+}
