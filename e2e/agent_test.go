@@ -98,7 +98,7 @@ func (b *agentBench) boot(guest lab.Guest, job agentwire.Job, server, kernelArgu
 
 	image, err := lab.AgentImage()
 	Must(b.t, err)
-	guest.Args = append(b.qemu, "-kernel", image+"/vmlinuz", "-initrd", image+"/initrd.img", "-append",
+	guest.Args = append(slices.Clone(b.qemu), "-kernel", image+"/vmlinuz", "-initrd", image+"/initrd.img", "-append",
 		fmt.Sprintf("console=ttyS0 console=tty0 quiet %s=http://%s/%s %s", agentwire.KernelArgument, server, agentTicket, kernelArguments))
 	console := powerOn(b.t, b.lab, guest)
 	b.t.Cleanup(func() { b.t.Logf("the console:\n%s", lab.Readable(console.Output())) })

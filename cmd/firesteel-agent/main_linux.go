@@ -72,7 +72,7 @@ func run(reportURL string, fromInit bool, console *log.Logger) error {
 
 // kernelArgument returns the last value given for name.
 func kernelArgument(commandLine, name string) (value string) {
-	for _, word := range strings.Fields(strings.ReplaceAll(commandLine, `"`, "")) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(commandLine, `"`, "")) {
 		if rest, ok := strings.CutPrefix(word, name+"="); ok {
 			value = rest
 		}

@@ -14,7 +14,10 @@ import (
 	"time"
 )
 
-const keptOutput = 1000
+// How much of a command is reported. Both are cut between words, since part of a ticket would not be known for one and hidden.
+const keptText, keptOutput = 200, 1000
+
+func inWord(r rune) bool { return r > ' ' }
 
 // Run runs each command with sh, until one fails. Where they are confidential, its error has no text or output of theirs.
 func Run(ctx context.Context, commands []string, diskPath string, confidential bool) error {
@@ -28,7 +31,10 @@ func Run(ctx context.Context, commands []string, diskPath string, confidential b
 		case confidential:
 			return fmt.Errorf("beforeReboot command %d failed with %w; its text and output are withheld, since they may hold a Secret", i+1, err)
 		}
-		return fmt.Errorf("beforeReboot command %d (%.200s) failed with %w; its last output: %s", i+1, text, err, output)
+		if len(text) > keptText {
+			text = strings.TrimRightFunc(text[:keptText], inWord) + "..."
+		}
+		return fmt.Errorf("beforeReboot command %d (%s) failed with %w; its last output: %s", i+1, text, err, output)
 	}
 	return nil
 }
@@ -63,8 +69,7 @@ func (t *tail) Write(data []byte) (int, error) {
 func (t *tail) String() string {
 	text := strings.TrimSpace(string(t.kept))
 	if t.cut {
-		// The end of a secret would no longer be known for one, so the first word goes whole.
-		return "..." + strings.TrimLeftFunc(text, func(r rune) bool { return r > ' ' })
+		return "..." + strings.TrimLeftFunc(text, inWord)
 	} else if text == "" {
 		return "none"
 	}

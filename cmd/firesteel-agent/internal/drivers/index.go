@@ -35,7 +35,7 @@ func readIndex(folder fs.FS) (*index, error) {
 	for line := range strings.Lines(string(dependencies)) {
 		if file, needs, ok := strings.Cut(line, ":"); ok {
 			m := &module{file: file}
-			for _, need := range strings.Fields(needs) {
+			for need := range strings.FieldsSeq(needs) {
 				m.needs = append(m.needs, moduleName(need))
 			}
 			x.modules[moduleName(file)] = m

@@ -83,7 +83,7 @@ func (i *Image) checkComplete(size int64) error {
 func (i *Image) readChunk() error {
 	n, err := io.ReadFull(i.content, i.chunk[:cap(i.chunk)])
 	i.chunk = i.chunk[:n]
-	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull's own, since unpack passes on none
+	if err == io.EOF || err == io.ErrUnexpectedEOF { // ReadFull's own, since unpack passes on none
 		return nil
 	}
 	return err

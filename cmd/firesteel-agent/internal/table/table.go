@@ -130,14 +130,11 @@ func (t *Table) Write(d drive.Drive) error {
 		data   []byte
 		offset int64
 	}
-	if err := d.Sync(); err != nil {
-		return err
-	}
 	var backup []byte
 	if t.gpt != nil {
 		backup = t.sealGPT()
 	}
-	// What the first two sectors point to must be on the disk before they are. The same goes for the backup.
+	// The first write boots nothing by itself, and its sync takes along all that came before.
 	first := min(2*t.SectorSize, int64(len(t.head)))
 	for _, w := range []write{{t.head[first:], first}, {backup, t.diskSize - int64(len(backup))}, {t.head[:first], 0}} {
 		if _, err := d.WriteAt(w.data, w.offset); err != nil {

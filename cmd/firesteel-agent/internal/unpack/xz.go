@@ -29,24 +29,25 @@ type xzReader struct {
 
 func (x *xzReader) Read(buffer []byte) (n int, err error) {
 	for n == 0 && err == nil && len(buffer) > 0 {
-		if !x.inStream {
+		switch {
+		case !x.inStream:
 			if ended, err := x.skipStreamPadding(); ended {
 				return 0, err
 			}
 			err = x.startStream()
-		} else if x.block == nil {
+		case x.block == nil:
 			err = x.startBlock()
-		} else {
+		default:
 			n, err = x.block.Read(buffer)
 			if x.check != nil {
 				x.check.Write(buffer[:n])
 			}
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				err = x.endBlock()
 			}
 		}
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err
