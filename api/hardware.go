@@ -95,6 +95,9 @@ func (f *findings) checkDiskRule(field string, rule *DiskRule) {
 	if rule == nil {
 		return
 	}
+	if *rule == (DiskRule{}) {
+		f.add(field, "is empty; give path, serial, wwn, model, minSize or smallest, or leave it out for a machine with one disk")
+	}
 	if rule.Path != "" && !diskPathPattern.MatchString(rule.Path) {
 		f.add(field+".path", "want a kernel's name, such as /dev/nvme0n1; in place of a link under /dev/disk/, give serial or wwn")
 	}

@@ -113,11 +113,12 @@ func (p *Profile) HasConfig(machine *api.Machine) bool {
 	return p != Agent && (p.ignition != nil || len(machine.Snippets) > 0)
 }
 
-// Mentions reports whether word stands in any template that machine gets. If it does not, the output
-// cannot depend on the function or field of that name.
+// Mentions reports whether word stands in any template of the profile or of machine. If it does not, what
+// their authors wrote cannot depend on the function or field of that name.
 func (p *Profile) Mentions(machine *api.Machine, word string) bool {
 	for _, s := range append(p.sources(), snippets(machine)...) {
-		if !s.verbatim && strings.Contains(s.text, word) {
+		builtIn := p.spec.Boot == nil && p.script == nil && p.isInScript(s)
+		if !s.verbatim && !builtIn && strings.Contains(s.text, word) {
 			return true
 		}
 	}

@@ -145,6 +145,9 @@ func (d *decoder) decodeFields(entries []entry, target reflect.Value, path strin
 		case field == "install" && yamldoc.IsNull(e.value) && e.value.Value == "":
 			// Taken as absent, it would have an installer served at every boot.
 			d.fail(e.key, field, "is empty; write install: {} for an installer with no settings")
+		case strings.HasSuffix(path, "disk") && e.value.Kind == yaml.ScalarNode && (e.value.Value == "" || yamldoc.IsNull(e.value)):
+			// As an unset variable leaves it. The rest of the rule would pick some other disk.
+			d.fail(e.key, field, "is empty; give a value, or leave the field out")
 		default:
 			d.decode(e.value, target.FieldByIndex(fields.indexes[at]), field)
 		}
