@@ -66,7 +66,8 @@ func TestAValueReachesAShellAsOneWordOrIsRefused(t *testing.T) {
 	Property(t, func(t *rapid.T) {
 		value := values.Draw(t, "value")
 		action := rapid.SampledFrom([]string{"{{ .Labels.v }}", "{{ .Labels.v | shellQuote }}", "{{ .Labels.v | quote }}", "{{ .Labels.v | squote }}"}).Draw(t, "action")
-		frame := rapid.SampledFrom([]string{"printf [%%s] x%s", `printf [%%s] "x%s"`, "printf [%%s] 'x%s'", "# it's\nprintf [%%s] \"x\"%s"}).Draw(t, "frame")
+		frame := rapid.SampledFrom([]string{"printf [%%s] x%s", `printf [%%s] "x%s"`, "printf [%%s] 'x%s'", "# it's\nprintf [%%s] \"x\"%s",
+			"read -r x <<END\nx%s\nEND\nprintf [%%s] \"$x\"", ": <<END\nit's\nEND\nprintf [%%s] x%s"}).Draw(t, "frame")
 		image, err := New(&api.Profile{Install: &api.Install{Image: "/assets/i", BeforeReboot: []string{fmt.Sprintf(frame, action)}}}).Image(attempt(value))
 		if err != nil {
 			if strings.Contains(action, "shellQuote") && strings.HasSuffix(frame, "%s") {

@@ -45,18 +45,18 @@ func TestAnUnknownMachineIsListedAndLeftAlone(t *testing.T) {
 }
 
 func TestDiscoveryReadsOnceAndAcceptKeepsWhatItFound(t *testing.T) {
-	d := startInstaller(t, imageProfile+node(1, ""), func(c *Config) { c.Discover = true })
+	d := startInstaller(t, imageProfile+node(2, ""), func(c *Config) { c.Discover = true })
 	d.netboot("52:54:00:aa:00:08")
 	url := d.netboot(strangerMAC)
-	d.send("POST", strings.Replace(url, "00-07", "00-01", 1)+"/start", hardware).is(t, 410)
+	d.send("POST", strings.Replace(url, "00-07", "00-02", 1)+"/start", hardware).is(t, 410)
 	Equal(t, "its job", d.startAgent(url).Task, agentwire.Inspect)
 	d.boot("/ipxe?mac="+strangerMAC, asIPXE).is(t, 404)
-	Equal(t, "with its two ports as one", d.names("hardware/cpus>8,hardware/memory-gib=64,hardware/disks=1"), "discovered-525400aa0007")
+	Equal(t, "with its three ports as one", d.names("hardware/cpus>8,hardware/memory-gib=64,hardware/disks=1"), "discovered-525400aa0007")
 
 	d.api("POST", "/api/v1/machines/52:54:00:aa:00:08/accept?name=node7&profile=system", "").is(t, 200, `"outcome":"created"`)
-	Equal(t, "the machines", d.names(""), "node1 node7")
+	Equal(t, "the machines", d.names(""), "node2 node7")
 	accepted := d.machine("node7")
-	Equal(t, "what it is, without the port of another", fmt.Sprint(accepted.Status.Phase, accepted.MACs), "available[52:54:00:aa:00:07 52:54:00:aa:00:08]")
+	Equal(t, "what it is", fmt.Sprint(accepted.Status.Phase, accepted.MACs), "available[52:54:00:aa:00:07 52:54:00:aa:00:01 52:54:00:aa:00:08]")
 	result := d.mustApply(d.api("GET", "/api/v1/machines/node7", "").body)
 	Equal(t, "applying what get shows", fmt.Sprint(result.Changes[0].Outcome, result.Warnings), "unchanged[]")
 	Contains(t, fmt.Sprint(d.mustApply(strings.Replace(node(7, ""), "rack", "hardware/vendor", 1)).Warnings), "only the agent sets")

@@ -12,8 +12,15 @@ import (
 // observer keeps the timeline, the discovered machines and the driver in step with the inventory.
 type observer struct{ *Server }
 
-func (o observer) Freed(mac api.MAC)   { o.timeline.Forget(mac) }
-func (o observer) Claimed(mac api.MAC) { o.discovered.Forget(mac) }
+func (o observer) Freed(mac api.MAC) { o.timeline.Forget(mac) }
+
+func (o observer) Edited(name string, machine *api.Machine) {
+	if o.driver.Edited(name, machine); machine != nil {
+		for _, mac := range machine.MACs {
+			o.discovered.Forget(mac)
+		}
+	}
+}
 
 func (o observer) Found(mac api.MAC) *api.Hardware {
 	if stranger := o.discovered.Get(mac); stranger != nil {

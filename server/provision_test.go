@@ -104,7 +104,10 @@ func TestAnInstallIsConfirmedPinnedAndServedOnce(t *testing.T) {
 	d.goesToDisk(mac1)
 
 	d.order("provision?confirm=true").is(t, 200, `"phase":"provisioning"`, "boot from the network")
-	d.mustApply(strings.ReplaceAll(imageProfile, "/etc/hostname", "/etc/edited") + node(1, "disk: {serial: OTHER}"))
+	d.order("provision?confirm=true").is(t, 200, "already under way")
+	Contains(t, fmt.Sprint(d.mustApply(node(1, "disk: {serial: OTHER}")).Warnings), "does not reach the open attempt", `"S1"`)
+	d.order("provision?confirm=true").is(t, 409, `serial \"S1\"`, "cancel it")
+	Contains(t, fmt.Sprint(d.mustApply(strings.ReplaceAll(imageProfile, "/etc/hostname", "/etc/edited")).Warnings), "keep revision 1")
 	d.stop()
 	d = start(t, d.config)
 	url := d.netboot(mac1)
@@ -150,7 +153,7 @@ func TestAnInstallerOfOnesOwnReportsWithCurl(t *testing.T) {
 	Equal(t, "with no report from the system", d.machine("node1").Status.Phase, api.PhaseProvisioned)
 }
 
-func TestAnInstallerThatCannotReportBootsOnce(t *testing.T) {
+func TestTheInstalledSystemReportsForAnInstallerThatCannot(t *testing.T) {
 	d := startInstaller(t, `kind: Profile
 name: system
 install: {}
@@ -159,8 +162,7 @@ ignition: "{variant: fcos, version: 1.0.0}"
 `+node(1, ""))
 	d.order("provision?confirm=true").is(t, 200)
 	url := d.netboot(mac1)
-	d.await(func(s *api.MachineStatus) bool { return s.Attempt.Tries == 1 })
-	d.goesToDisk(mac1)
+	Equal(t, "its tries", d.await(func(s *api.MachineStatus) bool { return s.Attempt.Tries == 1 }).Attempt.MaxTries, 1)
 	d.boot("/ignition?mac="+mac1).is(t, 200, url+"/booted")
 	d.send("POST", url+"/booted", "").is(t, 200)
 	Equal(t, "its phase", d.machine("node1").Status.Phase, api.PhaseProvisioned)
@@ -239,6 +241,25 @@ func TestADeadlineEndsAnAttemptWithWhereItsBootStopped(t *testing.T) {
 	d.order("provision?confirm=true").is(t, 200)
 	d.netboot(mac1)
 	Contains(t, d.await(idle).Reason, "no report within 1s", "iPXE fetched its script, and not the kernel")
+}
+
+func TestAnInstallerIsNotMadeToBootEachTimeByAccident(t *testing.T) {
+	const boot = "kind: Profile\nname: system\nboot: {kernel: /assets/system.raw}\n"
+	d := startInstaller(t, boot+"install: {}\n"+node(1, ""))
+	_, err := d.apply(boot)
+	Fails(t, err, "every network boot of node1", "--yes")
+	d.goesToDisk(mac1)
+	d.api("POST", "/api/v1/apply?confirm=true", boot).is(t, 200)
+}
+
+func TestAMachineIsNotErasedThroughAPortThatIsListedAsAnother(t *testing.T) {
+	d := startInstaller(t, imageProfile+node(1, "protected: true"), func(c *Config) { c.Discover = true })
+	d.startAgent(d.netboot(strangerMAC))
+	d.api("POST", "/api/v1/machines/"+strangerMAC+"/accept", "").is(t, 409, `of machine \"node1\"`)
+	d.mustApply(node(7, ""))
+	d.api("POST", "/api/v1/machines/node7/provision?confirm=true", "").is(t, 200)
+	d.send("POST", d.netboot(strangerMAC)+"/start", hardware).is(t, 422, `of machine "node1"`)
+	Equal(t, "its phase", d.machine("node7").Status.Phase, api.PhaseFailed)
 }
 
 func TestAForcedDeleteContactsNoBMCAndLeavesNothing(t *testing.T) {

@@ -45,7 +45,7 @@ var (
 )
 
 // Load calls visit for each record, in the order of their keys, and returns the store's version.
-// A record's Data is valid only during the call.
+// It does so with an error from visit too. A record's Data is valid only during the call.
 func (s *Store) Load(visit func(Record) error) (version uint64, err error) {
 	err = s.db.View(func(tx *bolt.Tx) error {
 		records := tx.Bucket(recordsBucket)

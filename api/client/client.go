@@ -43,7 +43,8 @@ type File struct {
 
 // ApplyOptions changes how files are applied.
 type ApplyOptions struct {
-	DryRun bool // check the write and return its diffs, without making it
+	DryRun  bool // check the write and return its diffs, without making it
+	Confirm bool // go ahead although disks could be erased as a result
 }
 
 // Apply creates or replaces the resources in files, all or none.
@@ -57,8 +58,9 @@ func (c *Client) Apply(ctx context.Context, files []File, options ApplyOptions) 
 	}
 	_ = writer.Close()
 	return decode[api.Result](c.do(ctx, call{
-		method: http.MethodPost, path: []string{"apply"}, query: url.Values{"dryRun": {strconv.FormatBool(options.DryRun)}},
-		body: &form, contentType: writer.FormDataContentType(),
+		method: http.MethodPost, path: []string{"apply"},
+		query: url.Values{"dryRun": {strconv.FormatBool(options.DryRun)}, "confirm": {strconv.FormatBool(options.Confirm)}},
+		body:  &form, contentType: writer.FormDataContentType(),
 	}))
 }
 

@@ -35,6 +35,7 @@ The daemon first renders for every machine that the change touches, and refuses 
 			if err != nil {
 				return err
 			}
+			options.Confirm, _ = command.Flags().GetBool("yes")
 			result, err := daemon.Apply(command.Context(), files, options)
 			if err != nil {
 				return err

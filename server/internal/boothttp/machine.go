@@ -102,10 +102,14 @@ func (h *routes) script(w http.ResponseWriter, r *http.Request) {
 	}
 	if t.own {
 		h.Timeline.Sighted(t.address(), t.mac)
-		defer h.Scripted(t.mac, t.decision)
+	}
+	serve := func(script string) {
+		if reply(w, plainText, script); t.own {
+			h.Scripted(t.mac, t.decision)
+		}
 	}
 	if t.decision.Action == api.ActionLocal {
-		reply(w, plainText, ipxe.LocalScript(t.machine.LocalBoot))
+		serve(ipxe.LocalScript(t.machine.LocalBoot))
 		t.record(t.event(api.StepScript, "boot from the local disk", false))
 		return
 	}
@@ -124,7 +128,7 @@ func (h *routes) script(w http.ResponseWriter, r *http.Request) {
 		t.refuse(w, api.StepScript, err)
 		return
 	}
-	reply(w, plainText, script.Text)
+	serve(script.Text)
 	event := t.event(api.StepScript, "boot the profile "+t.decision.Profile.Spec().Name, false)
 	if t.decision.Profile == profiles.Agent {
 		event.Message = "boot the agent"

@@ -138,6 +138,10 @@ func (h *routes) start(m *message) (string, error) {
 	in := d.Input(m.mac, m.Start.Hardware.Arch, h.serverURL(m.request), m.view.Secret)
 	in.Private = true
 	job, err := h.job(m.request.Context(), d.State.Work, d.Profile, in)
+	if other, mac := m.view.OtherOwner(m.machine.Name, &m.Start.Hardware); other != nil && d.State.Work.Erases() {
+		err = fmt.Errorf("this hardware also has the port %s of machine %q, so nothing was erased; "+
+			"if the two are one machine, delete one of them, and otherwise correct their macs", mac, other.Name)
+	}
 	if errors.Is(err, errDigesting) || errors.Is(err, profiles.ErrTime) {
 		return "", err
 	}

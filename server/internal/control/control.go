@@ -106,14 +106,16 @@ func (r *run) orderOne(draft *inventory.Draft, t *target) error {
 	t.effect, t.work = api.Effect{Phase: api.PhaseDiscovered}, nil
 	entry := draft.Get(api.KindMachine, t.name)
 	switch {
+	case entry == nil && t.obstacle != nil:
+		return t.obstacle
 	case entry == nil && t.stranger != nil:
 		return errors.New("it is only discovered; accept it first")
 	case entry == nil:
 		return errors.New("it was deleted meanwhile")
 	}
 	machine, state := entry.Resource.(*api.Machine), draft.State(t.name)
-	if t.effect.Phase = state.Phase; r.Verb == api.VerbProvision && state.Phase == api.PhaseProvisioned && r.Selector != "" && !r.Reinstall {
-		return errors.New("it is already provisioned; name it, or pass --reinstall")
+	if t.effect.Phase = state.Phase; r.Verb == api.VerbProvision && state.InService() && r.Selector != "" && !r.Reinstall {
+		return errors.New("it was provisioned, and may be in service; name it, or pass --reinstall")
 	}
 	order := lifecycle.Order{
 		Verb: r.Verb, Machine: machine, Wipe: r.Wipe, AllDisks: r.AllDisks, Stagger: cmp.Or(r.Stagger, defaultStagger), Ticket: rand.Text(), Now: r.now,

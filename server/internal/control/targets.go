@@ -21,7 +21,7 @@ import (
 type target struct {
 	name     string
 	stranger *discovery.Stranger // set if it was only discovered
-	obstacle error               // what the preflight found
+	obstacle error               // why it cannot take its order
 
 	// These follow from its order.
 	machine *api.Machine
@@ -121,6 +121,10 @@ func (r *run) nameStrangers(view *inventory.View) ([]*manifest.Document, error) 
 			if r.Name != "" || (r.Profile != "" && r.Selector == "") {
 				return nil, refuse(http.StatusConflict, fmt.Sprintf("machine %q is already in the inventory; change it with apply", t.name))
 			}
+			continue
+		}
+		if owner, mac := view.OtherOwner("", t.stranger.Hardware); owner != nil {
+			t.obstacle = fmt.Errorf("its hardware also has the port %s of machine %q; if it is that machine, add %s to its macs", mac, owner.Name, t.stranger.MACs[0])
 			continue
 		}
 		t.name = cmp.Or(r.Name, "node-"+hex.EncodeToString(t.stranger.MACs[0][:]))

@@ -128,12 +128,17 @@ func (d *Decision) duringAttempt(inventory Inventory, mac api.MAC, now time.Time
 		d.toDisk("the deadline has passed")
 	case !slices.Contains(w.Machine.MACs, mac):
 		d.toDisk("this MAC was added after the attempt was confirmed (cancel, and start again)")
+	case w.OwnBoot && w.Stage == api.StageStopping: // unlike the agent, such an installer would not wait
+		d.toDisk("its BMC has yet to restart it")
 	default:
 		d.Profile, d.Subject, d.Ticket = profile, w.Machine, w.Ticket
-		if w.Tries < w.MaxTries {
-			d.Action = action
-		} else {
+		switch {
+		case d.State.Unstored:
+			d.because("the daemon cannot store its progress, so another boot goes to its own disk")
+		case !w.HasTry(now):
 			d.because("it is on its last try (%d of %d), so another boot goes to its own disk", w.Tries, w.MaxTries)
+		default:
+			d.Action = action
 		}
 		if w.ManualStep != "" {
 			d.because("what is left to do by hand: %s", w.ManualStep)

@@ -1,6 +1,8 @@
 package discovery
 
 import (
+	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -39,6 +41,19 @@ func TestOnlyAMACMakesTwoPortsOneMachine(t *testing.T) {
 	Equal(t, "machines", len(all), 2)
 	Equal(t, "their ports", [2]int{len(all[0].MACs), len(all[1].MACs)}, [2]int{2, 1})
 	Equal(t, "the first reading", list.Get(mac(9)).Hardware.Serial, "To be filled by O.E.M.")
+}
+
+func TestAReportIsCutToASizeThatRealMachinesStayUnder(t *testing.T) {
+	for text, whole := range map[string]bool{"ST20000NM007D-3DJ103": true, strings.Repeat("<", 200): false} {
+		h := &api.Hardware{
+			Disks: slices.Repeat([]api.Disk{{Path: "/dev/sdaa", SizeBytes: 2e13, Model: text, Serial: text, WWN: text}}, agentwire.MaxDisks),
+			NICs:  slices.Repeat([]api.NIC{{Name: text}}, agentwire.MaxNICs),
+		}
+		Clean(h)
+		stored, err := json.Marshal(h)
+		Must(t, err)
+		Equal(t, "small enough, and whole", [2]bool{len(stored) <= 48<<10, len(h.Disks) == agentwire.MaxDisks}, [2]bool{true, whole})
+	}
 }
 
 func FuzzCleanText(f *testing.F) {

@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"encoding/json"
 	"maps"
 	"math"
 	"slices"
@@ -56,6 +57,15 @@ func Clean(h *api.Hardware) {
 	h.NICs = slices.Clone(h.NICs[:min(len(h.NICs), agentwire.MaxNICs)])
 	for i := range h.NICs {
 		cleanTexts(&h.NICs[i].Name, &h.NICs[i].Driver)
+	}
+	// The largest real machine stays well under this. Text that JSON must escape need not.
+	const maxStoredBytes = 48 << 10
+	for stored, _ := json.Marshal(h); len(stored) > maxStoredBytes; stored, _ = json.Marshal(h) {
+		if len(h.Disks) > len(h.NICs) {
+			h.Disks = slices.Clone(h.Disks[:len(h.Disks)*3/4])
+		} else {
+			h.NICs = slices.Clone(h.NICs[:len(h.NICs)*3/4])
+		}
 	}
 }
 

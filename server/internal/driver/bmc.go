@@ -1,11 +1,13 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -32,20 +34,73 @@ func withTarget[T any](d *Driver, machine *api.Machine, call func(bmc.Target) (T
 	return call(target)
 }
 
+// change is one under way. It may wait minutes for its turn at the BMC.
+type change struct {
+	of   *api.Machine
+	stop context.CancelCauseFunc
+}
+
+var errEdited = errors.New("the machine was deleted, or its bmc changed, meanwhile")
+
+// objection is why the change must not be made to the machine as it is now, which may be nil.
+func (c *change) objection(now *api.Machine) error {
+	switch {
+	case now != nil && now.Protected:
+		return lifecycle.ErrProtected
+	case now == nil, *cmp.Or(now.BMC, &api.BMC{}) != *cmp.Or(c.of.BMC, &api.BMC{}):
+		return errEdited
+	}
+	return nil
+}
+
+// Edited stops the changes that an edit of a machine rules out. machine is nil if it was deleted. It does not block.
+func (d *Driver) Edited(name string, machine *api.Machine) {
+	d.mu.Lock()
+	for _, c := range d.changes[name] {
+		if err := c.objection(machine); err != nil {
+			c.stop(err)
+		}
+	}
+	_, busy := d.workers[name]
+	d.mu.Unlock()
+	if busy {
+		d.Wake(name)
+	}
+}
+
+// watch has Edited stop c, until done is called.
+func (d *Driver) watch(c *change) (done func()) {
+	name := c.of.Name
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.changes[name] = append(d.changes[name], c)
+	return func() {
+		c.stop(nil)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.changes[name] = slices.DeleteFunc(d.changes[name], func(other *change) bool { return other == c }); len(d.changes[name]) == 0 {
+			delete(d.changes, name)
+		}
+	}
+}
+
 // change makes a change through the BMC, and puts it on the timeline. Every change passes here.
-func (d *Driver) change(ctx context.Context, machine *api.Machine, what string, call func(bmc.Target) (api.PowerState, error)) (api.PowerState, error) {
-	if latest := d.Inventory.View().FindMachine(machine.Name); latest != nil && latest.Protected {
-		return "", lifecycle.ErrProtected
+func (d *Driver) change(ctx context.Context, machine *api.Machine, what string, call func(context.Context, bmc.Target) (api.PowerState, error)) (api.PowerState, error) {
+	c := &change{of: machine}
+	ctx, c.stop = context.WithCancelCause(ctx)
+	defer d.watch(c)()
+	if err := c.objection(d.Inventory.View().FindMachine(machine.Name)); err != nil {
+		return "", err
 	}
 	started := time.Now()
-	state, err := withTarget(d, machine, call)
+	state, err := withTarget(d, machine, func(t bmc.Target) (api.PowerState, error) { return call(ctx, t) })
 	if errors.Is(err, ErrNoBMC) || errors.Is(err, bmc.ErrUnsupported) {
 		return state, err
 	}
 	event := timeline.NewEvent(api.StepPower, machine, machine.MACs[0], netip.Addr{}, started)
 	switch event.Message = what; {
 	case err != nil && ctx.Err() != nil:
-		event.Message += ": interrupted"
+		event.Message, err = what+": interrupted", context.Cause(ctx)
 	case err != nil:
 		event.Message, event.Failed = what+": "+err.Error(), true
 	case state == api.PowerUnknown:
@@ -59,12 +114,16 @@ var changeNames = map[api.PowerChange]string{api.SwitchOn: "power on", api.Switc
 
 // SetPower changes the power of a machine that is not protected.
 func (d *Driver) SetPower(ctx context.Context, machine *api.Machine, change api.PowerChange) (api.PowerState, error) {
-	return d.change(ctx, machine, changeNames[change], func(t bmc.Target) (api.PowerState, error) { return d.BMCs.SetPower(ctx, t, change) })
+	return d.change(ctx, machine, changeNames[change], func(ctx context.Context, t bmc.Target) (api.PowerState, error) {
+		return d.BMCs.SetPower(ctx, t, change)
+	})
 }
 
 func (d *Driver) setNextBoot(ctx context.Context, machine *api.Machine, device bmc.Device) error {
 	what := map[bmc.Device]string{bmc.Network: "next boot from the network", bmc.Disk: "next boot from the disk"}[device]
-	_, err := d.change(ctx, machine, what, func(t bmc.Target) (api.PowerState, error) { return "", d.BMCs.SetNextBoot(ctx, t, device) })
+	_, err := d.change(ctx, machine, what, func(ctx context.Context, t bmc.Target) (api.PowerState, error) {
+		return "", d.BMCs.SetNextBoot(ctx, t, device)
+	})
 	return err
 }
 

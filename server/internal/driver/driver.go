@@ -44,11 +44,14 @@ type Driver struct {
 	ctx     context.Context // nil until Run
 	started time.Time
 	workers map[string]*worker
+	changes map[string][]*change // that are under way, by machine
 	running sync.WaitGroup
 }
 
 // New returns a driver that does nothing until Run.
-func New(config Config) *Driver { return &Driver{Config: config, workers: map[string]*worker{}} }
+func New(config Config) *Driver {
+	return &Driver{Config: config, workers: map[string]*worker{}, changes: map[string][]*change{}}
+}
 
 // Run works until ctx ends.
 func (d *Driver) Run(ctx context.Context) error {
@@ -81,7 +84,7 @@ func (d *Driver) Asked(decided decision.Decision) {
 
 // Scripted notes that a machine's iPXE has fetched its script, and what was decided. It does not block.
 func (d *Driver) Scripted(decided decision.Decision) {
-	if decided.State.Work != nil && decided.Profile != nil {
+	if decided.State.Work != nil && decided.Profile != nil && !decided.State.Unstored {
 		d.tell(decided.Machine.Name, func(r *requests) { r.scripted = time.Now() })
 	}
 }

@@ -21,8 +21,11 @@ func (w *worker) perform(ctx context.Context, t task, machine *api.Machine, stat
 	if t.step != lifecycle.StepPointAtDisk && !w.gates.pass(ctx, gateKey{state.Work.Opened, t.step}, time.Duration(state.Work.Stagger)) {
 		return
 	}
+	if !w.stillCallsFor(t, w.Inventory.View().State(w.name)) {
+		return
+	}
 	if t.step == lifecycle.StepStop && lifecycle.ControlsOf(machine.BMC).Off &&
-		(state.Work.Before.Phase == api.PhaseProvisioned || state.Work.Purpose == api.PurposeShutdown) {
+		(state.Work.Before.InService || state.Work.Purpose == api.PurposeShutdown) {
 		// Its other disks hold data. If it does not shut down, the step goes on to cut the power.
 		_, _ = w.SetPower(ctx, machine, api.SoftOff)
 	}
@@ -35,13 +38,17 @@ func (w *worker) perform(ctx context.Context, t task, machine *api.Machine, stat
 	}
 	w.store(ctx, func(s lifecycle.State) lifecycle.Change {
 		switch {
-		case taskOf(machine, s) != t:
+		case !w.stillCallsFor(t, s), errors.Is(err, errEdited):
 			return lifecycle.Change{State: s}
 		case err != nil:
 			return s.StepFailed(err, time.Now())
 		}
 		return s.StepDone(machine.BMC, time.Now())
 	})
+}
+
+func (w *worker) stillCallsFor(t task, state lifecycle.State) bool {
+	return taskOf(w.Inventory.View().FindMachine(w.name), state) == t
 }
 
 // step leaves out what the machine's controls cannot do.

@@ -41,7 +41,7 @@ func taskOf(machine *api.Machine, state lifecycle.State) task {
 	if state.Work != nil && t.step != lifecycle.StepPointAtDisk {
 		t.ticket = state.Work.Ticket
 	}
-	if machine.BMC != nil {
+	if machine != nil && machine.BMC != nil {
 		t.bmc = *machine.BMC
 	}
 	return t

@@ -3,6 +3,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"crypto/cipher"
 	"errors"
@@ -27,9 +28,10 @@ type Config struct {
 
 // Observer is told of what a write did, in the order of the writes. It must not block, or write.
 type Observer interface {
-	// Freed is told of each MAC that was taken from its machine, and Claimed of each that a machine was given.
+	// Freed is told of each MAC that was taken from its machine.
 	Freed(api.MAC)
-	Claimed(api.MAC)
+	// Edited is told of each machine that was applied, and with nil of each that was deleted.
+	Edited(name string, machine *api.Machine)
 	// Moved is told of each machine whose state was changed, or deleted.
 	Moved(*api.Machine, lifecycle.Change)
 	// Found returns the hardware that discovery has read behind a MAC, or nil.
@@ -38,9 +40,10 @@ type Observer interface {
 
 // Inventory is safe for concurrent use.
 type Inventory struct {
-	config  Config
-	view    atomic.Pointer[View]
-	writing sync.Mutex
+	config   Config
+	view     atomic.Pointer[View]
+	writing  sync.Mutex
+	doubtful bool // under writing: a commit has failed, and may have reached the store all the same
 }
 
 // Open loads the inventory.
@@ -64,9 +67,10 @@ func (i *Inventory) View() *View { return i.view.Load() }
 
 // Write is a set of changes, made all or none.
 type Write struct {
-	Apply  []*manifest.Document
-	Delete *api.Meta
-	Force  bool // a machine may be deleted although it is in use
+	Apply   []*manifest.Document
+	Delete  *api.Meta
+	Force   bool // a machine may be deleted although it is in use
+	Confirm bool // a profile in use may lose its install
 	// Move, if set, changes states, after the rest. It may be called several times.
 	Move func(*Draft) error
 	// Require, if set, may refuse the write by what it would be based on.
@@ -87,24 +91,40 @@ func (i *Inventory) Write(ctx context.Context, w Write) (api.Result, *View, erro
 	}
 	i.writing.Lock()
 	defer i.writing.Unlock()
-	err = i.commit(ctx, work, &p)
-	if errors.Is(err, store.ErrConflict) {
-		// An earlier commit reached the file although it reported a failure.
-		if err = i.reload(); err == nil {
-			err = i.commit(ctx, work, &p)
-		}
+	if err = i.catchUp(); err == nil {
+		err = i.commit(ctx, work, &p)
 	}
 	return p.result, i.View(), err
 }
 
-func (i *Inventory) reload() error {
-	if err := i.load(); err != nil {
-		return err
+// catchUp makes sure, after a failed commit, that the view shows what the store holds. Otherwise an attempt
+// could lie there unseen, and be taken up at the next start.
+func (i *Inventory) catchUp() error {
+	if !i.doubtful {
+		return nil
 	}
-	for machine, state := range i.View().Busy() {
-		i.config.Observer.Moved(machine, lifecycle.Change{State: state})
+	before, enough := i.View(), errors.New("only the version is wanted")
+	version, err := i.config.Backend.Load(func(store.Record) error { return enough })
+	if errors.Is(err, enough) {
+		err = nil
+	}
+	if err == nil && version != before.version {
+		if err = i.load(); err == nil {
+			i.tellOfReload(before)
+		}
+	}
+	if i.doubtful = err != nil; i.doubtful {
+		return fmt.Errorf("cannot read the store after a failed write: %w", err)
 	}
 	return nil
+}
+
+func (i *Inventory) tellOfReload(before *View) {
+	for _, view := range []*View{before, i.View()} {
+		for machine := range view.Busy() {
+			i.config.Observer.Moved(machine, lifecycle.Change{State: i.View().State(machine.Name)})
+		}
+	}
 }
 
 // Move changes the state of one machine, unless move leaves it as it is. If there is no such machine, the
@@ -141,6 +161,10 @@ func (i *Inventory) commit(ctx context.Context, work *work, p *plan) (err error)
 		return err
 	}
 	if err := i.config.Backend.Commit(p.base.version, changes); err != nil {
+		i.view.Store(p.withUnstored())
+		if i.doubtful = true; i.catchUp() != nil || i.View().version != p.base.version {
+			return fmt.Errorf("cannot store the change safely, and it may have taken effect: %w", err)
+		}
 		return fmt.Errorf("cannot store the change: %w", err)
 	}
 	i.view.Store(p.next)
@@ -157,10 +181,8 @@ func (p *plan) tell(observer Observer) {
 				}
 			}
 		}
-		if after := machineIn(e.after); after != nil {
-			for _, mac := range after.MACs {
-				observer.Claimed(mac)
-			}
+		if machine := cmp.Or(machineIn(e.after), machineIn(e.before)); machine != nil {
+			observer.Edited(machine.Name, machineIn(e.after))
 		}
 	}
 	for _, m := range p.draft.moves {

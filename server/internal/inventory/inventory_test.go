@@ -39,7 +39,7 @@ func (d *disk) Commit(base uint64, changes []store.Change) error {
 type blind struct{}
 
 func (blind) Freed(api.MAC)                        {}
-func (blind) Claimed(api.MAC)                      {}
+func (blind) Edited(string, *api.Machine)          {}
 func (blind) Moved(*api.Machine, lifecycle.Change) {}
 func (blind) Found(api.MAC) *api.Hardware          { return nil }
 

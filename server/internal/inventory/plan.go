@@ -81,6 +81,7 @@ func (w *work) plan(ctx context.Context, base *View) (plan, error) {
 	}
 	p.fillNext()
 	p.checkPasswords()
+	p.checkInstallers()
 	if len(p.faults) == 0 {
 		if err := p.verify(ctx); err != nil {
 			return p, err
@@ -134,11 +135,7 @@ func (p *plan) addDelete(meta *api.Meta) error {
 	}
 	var users []string
 	if meta.Kind == api.KindProfile {
-		for machine := range p.base.Machines() {
-			if strings.EqualFold(machine.Profile, meta.Name) {
-				users = append(users, machine.Name)
-			}
-		}
+		users = p.base.usersOf(meta.Name)
 	}
 	if len(users) > 0 {
 		return refuse(http.StatusConflict, fmt.Sprintf("profile %q is in use by %s; give them another profile, or delete them first", meta.Name, someOf(users)))

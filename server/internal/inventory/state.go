@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
-	"slices"
+	"reflect"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -66,15 +66,29 @@ type move struct {
 
 // Set gives machine a state, unless it has that one.
 func (d *Draft) Set(machine *api.Machine, change lifecycle.Change) {
-	switch change.State {
-	case d.State(machine.Name):
+	if change.State == d.State(machine.Name) {
 		return
+	}
+	switch change.Unstored = false; change.State {
 	case lifecycle.New:
 		d.states.Delete(nameKey(machine.Name))
 	default:
 		d.states.Set(nameKey(machine.Name), change.State)
 	}
 	d.moves = append(d.moves, move{machine, change})
+}
+
+// withUnstored is the view before the plan, in which the attempts that it would have moved are marked.
+func (p *plan) withUnstored() *View {
+	marked := p.base.draft()
+	marked.version = p.base.version
+	for _, m := range p.draft.moves {
+		if state := marked.State(m.machine.Name); state.Work.IsAttempt() {
+			state.Unstored = true
+			marked.states.Set(nameKey(m.machine.Name), state)
+		}
+	}
+	return marked
 }
 
 // checkUnused refuses to delete, unless by force, the only record that a machine is in use.
@@ -85,8 +99,8 @@ func (p *plan) checkUnused(machine *api.Machine) error {
 		use, remedy = "it is protected", "apply it with protected: false"
 	case state.Work != nil:
 		use, remedy = "its "+string(state.Work.Purpose)+" is under way", "cancel that"
-	case state.Phase == api.PhaseProvisioned:
-		use, remedy = "it is provisioned", "release it"
+	case state.InService():
+		use, remedy = "it may be in service", "release it"
 	default:
 		return nil
 	}
@@ -99,13 +113,34 @@ func (p *plan) checkUnused(machine *api.Machine) error {
 	return nil
 }
 
+// checkInstallers refuses, unless it is confirmed, an edit that would have an installer booted at every network boot.
+func (p *plan) checkInstallers() {
+	for _, e := range p.edits {
+		if e.before == nil || e.after == nil || e.before.profile == nil {
+			continue
+		}
+		before, after := e.before.profile.Spec(), e.after.profile.Spec()
+		if before.Install == nil || after.Install != nil || before.Script != after.Script || !reflect.DeepEqual(before.Boot, after.Boot) {
+			continue
+		}
+		const danger = "is dropped while the rest boots as before, so its installer would run at every network boot of %s; if that is meant, pass --yes (confirm=true to the API)"
+		switch users := p.next.usersOf(after.Name); {
+		case len(users) == 0, p.Confirm:
+		case p.DryRun:
+			p.warn(e.document, "install", danger, someOf(users))
+		default:
+			p.fail(e.document, "install", danger, someOf(users))
+		}
+	}
+}
+
 // followEdits brings states and pins in line with the edited resources.
 func (p *plan) followEdits(now time.Time) {
-	var replaced []*Entry
+	var replaced []edit
 	for _, e := range p.edits {
 		switch before, after := machineIn(e.before), machineIn(e.after); {
 		case e.before != nil && e.before.profile != nil:
-			replaced = append(replaced, e.before)
+			replaced = append(replaced, e)
 		case before != nil && after == nil:
 			p.draft.Set(before, lifecycle.Change{State: lifecycle.New})
 		case after != nil:
@@ -123,8 +158,14 @@ func (p *plan) followMachine(e edit, machine *api.Machine, now time.Time) {
 	case machine.Protected && w != nil:
 		change = change.Cancel("the machine was protected", now)
 		p.warn(e.document, "protected", "%s", change.Message)
-	case w.IsAttempt() && slices.ContainsFunc(machine.MACs, func(mac api.MAC) bool { return !slices.Contains(w.Machine.MACs, mac) }):
-		p.warn(e.document, "macs", "the open attempt is served only to the MACs that were confirmed; for a new one, cancel and start again")
+	case w == nil:
+	case addressOf(machine) != addressOf(machineIn(e.before)):
+		change = change.Rewired(machine.BMC)
+		fallthrough
+	default:
+		if !w.Pins(machine) {
+			p.warn(e.document, "", "this does not reach the open attempt (%s); for that, cancel and start again", w.Goal)
+		}
 	}
 	change.PointAtDisk = change.PointAtDisk && !machine.Protected
 	for _, mac := range machine.MACs {
@@ -137,7 +178,7 @@ func (p *plan) followMachine(e edit, machine *api.Machine, now time.Time) {
 }
 
 // retire keeps the replaced profiles that an attempt has pinned, and drops those that none pins any more.
-func (p *plan) retire(replaced []*Entry) {
+func (p *plan) retire(replaced []edit) {
 	pinned := map[string]bool{}
 	for _, state := range p.next.Busy() {
 		if state.Work != nil {
@@ -151,10 +192,12 @@ func (p *plan) retire(replaced []*Entry) {
 			p.next.retired.Delete(key)
 		}
 	}
-	for _, entry := range replaced {
-		if key := retiredKey(pinOf(entry)); pinned[key] {
-			p.retirements[key] = entry
-			p.next.retired.Set(key, entry)
+	for _, e := range replaced {
+		if key := retiredKey(pinOf(e.before)); pinned[key] {
+			p.retirements[key] = e.before
+			if p.next.retired.Set(key, e.before); e.document != nil {
+				p.warn(e.document, "", "the attempts that are open keep revision %d; to change that, cancel them and start again", e.before.Revision)
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"iter"
@@ -102,6 +103,26 @@ func (v *View) Machines() iter.Seq[*api.Machine] {
 	return func(yield func(*api.Machine) bool) {
 		v.byName[api.KindMachine].Scan(func(_ string, entry *Entry) bool { return yield(entry.Resource.(*api.Machine)) })
 	}
+}
+
+func (v *View) usersOf(profile string) (names []string) {
+	for machine := range v.Machines() {
+		if strings.EqualFold(machine.Profile, profile) {
+			names = append(names, machine.Name)
+		}
+	}
+	return names
+}
+
+// OtherOwner returns a machine, other than the one of that name, that has a port of hardware, or nil. The hardware
+// is then that machine, or one of the two has a mistyped MAC.
+func (v *View) OtherOwner(name string, hardware *api.Hardware) (*api.Machine, api.MAC) {
+	for _, nic := range cmp.Or(hardware, &api.Hardware{}).NICs {
+		if owner := v.Owner(nic.MAC); owner != nil && owner.Name != name {
+			return owner, nic.MAC
+		}
+	}
+	return nil, api.MAC{}
 }
 
 // Count is how many resources of a kind there are.

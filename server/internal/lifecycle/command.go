@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -58,7 +57,7 @@ func (s State) Obey(o Order) (Answer, error) {
 	switch {
 	case err != nil:
 		return Answer{}, err
-	case s.Work != nil && s.Work.Purpose == purpose && s.Work.Profile == o.pin(purpose) && s.Work.AllDisks == o.AllDisks:
+	case s.Work != nil && s.Work.Purpose == purpose && s.Work.Profile == o.pin(purpose) && s.Work.AllDisks == o.AllDisks && s.Work.Pins(o.Machine):
 		return Answer{Change: Change{State: s, Message: "its " + string(purpose) + " is already under way"}, ManualStep: s.Work.ManualStep}, nil
 	case s.Work != nil && s.Work.Purpose != api.PurposeReboot:
 		return Answer{}, s.busy()
@@ -90,23 +89,25 @@ func (o Order) pin(purpose api.Purpose) Pin {
 }
 
 func (s State) busy() error {
-	return fmt.Errorf("its %s is under way; wait for that, or cancel it", s.Work.Purpose)
+	return fmt.Errorf("other work is under way (%s); wait for that, or cancel it", s.Work.Goal)
 }
 
 func (s State) open(o Order, purpose api.Purpose) Answer {
 	w := &Work{
 		Purpose: purpose, Ticket: o.Ticket, Opened: stamp(o.Now), Profile: o.pin(purpose), Stagger: o.Stagger,
-		Timeout: defaultTimeout, MaxTries: defaultTries, Before: Before{s.Phase, s.Reason, s.Since, s.Released},
+		Timeout: defaultTimeout, MaxTries: defaultTries, Before: Before{s.Phase, s.Reason, s.Since, s.Released, s.InService()},
 	}
 	if w.IsAttempt() {
-		w.Machine = new(*o.Machine)
-		w.Machine.BMC = nil
+		w.Machine = withoutBMC(o.Machine)
 	}
-	inService := s.Phase == api.PhaseProvisioned
+	if s.Work != nil { // a reboot, which this replaces
+		w.Before = s.Work.Before
+	}
+	inService := w.Before.InService
 	var a Answer
 	switch purpose {
 	case api.PurposeInstall:
-		a.State, a.Message = s.enter(api.PhaseProvisioning, o.Now), w.planInstall(o)
+		a.State, a.Message = s.enter(api.PhaseProvisioning, o.Now), w.planInstall(o, s)
 	case api.PurposeWipe:
 		a.State, a.Message = s.enter(api.PhaseReleasing, o.Now), w.planWipe(o, s.Installed)
 	case api.PurposeInspect:
@@ -117,8 +118,9 @@ func (s State) open(o Order, purpose api.Purpose) Answer {
 	case api.PurposeShutdown:
 		a.State, a.Message = s.enter(api.PhaseReleasing, o.Now), "switch it off and release it; its disks are left as they are"
 	}
+	w.Goal = a.Message
 	if a.NeedsConfirm = w.Erases() || (inService && purpose != api.PurposeShutdown); a.NeedsConfirm && inService {
-		a.Message += "; it is provisioned, and may be in service"
+		a.Message += "; it was provisioned, and may be in service"
 	}
 	a.Work, a.Warning, a.PointAtDisk = w, "", false
 	a.Ended.Unbooted = a.Ended.Unbooted && purpose == api.PurposeInspect
@@ -129,41 +131,6 @@ func (s State) open(o Order, purpose api.Purpose) Answer {
 		}
 	}
 	return a
-}
-
-func (w *Work) planInstall(o Order) string {
-	install := o.Profile.Spec().Install
-	w.Timeout, w.FirstBoot = cmp.Or(install.Timeout, defaultTimeout), o.Profile.ReportsFirstBoot(o.Machine)
-	w.Disk = *cmp.Or(o.Machine.Disk, install.Disk, &api.DiskRule{})
-	w.OwnBoot = o.Profile.Spec().Boot != nil || o.Profile.Spec().Script != ""
-	erased := w.Disk.String()
-	switch {
-	case !o.Profile.UsesAgent():
-		erased = "whatever its installer picks"
-		if !o.Profile.Mentions(o.Machine, "ReportURL") { // a second boot may well follow a good install
-			w.MaxTries = 1
-		}
-	case install.WipeOtherDisks:
-		erased += ", and all its other disks"
-	}
-	w.MaxTries = cmp.Or(install.Tries, w.MaxTries)
-	return fmt.Sprintf("install the profile %s (revision %d), erasing %s", o.Pin.Name, o.Pin.Revision, erased)
-}
-
-// planWipe prefers the very disk that was installed on, since the rule may have changed, or may now pick another.
-func (w *Work) planWipe(o Order, installed *api.Installation) string {
-	rule := o.Machine.Disk
-	if rule == nil && o.Profile != nil && o.Profile.Spec().Install != nil {
-		rule = o.Profile.Spec().Install.Disk
-	}
-	if installed != nil && installed.Disk != nil && installed.Disk.Serial+installed.Disk.WWN != "" {
-		rule = &api.DiskRule{Serial: installed.Disk.Serial, WWN: installed.Disk.WWN}
-	}
-	if w.AllDisks = o.AllDisks; w.AllDisks {
-		return "release it, erasing all its disks"
-	}
-	w.Disk = *cmp.Or(rule, &api.DiskRule{})
-	return "release it, erasing " + w.Disk.String()
 }
 
 func (s State) released(now time.Time) State {
@@ -191,7 +158,9 @@ func (s State) adopt(o Order) (Answer, error) {
 	case s.Work != nil:
 		return Answer{}, s.busy()
 	}
-	if !s.Ended.Unbooted { // else it vouches for what was just installed
+	if s.Ended.Unbooted && s.Ended.Unreported != (Pin{}) {
+		s = s.installed(s.Ended.Unreported, nil, o.Now)
+	} else if !s.Ended.Unbooted && !s.Intact { // else it vouches for what is on record
 		s.Installed = &api.Installation{Time: stamp(o.Now)}
 	}
 	s.Ended.Unbooted = false
@@ -209,7 +178,7 @@ func (s State) Cancel(why string, now time.Time) Change {
 	case w.mayHaveErased():
 		return s.Fail(why+" after the installer had started, so the disk may be partly erased", now)
 	}
-	s.Phase, s.Reason, s.Since, s.Released, s.Work = w.Before.Phase, w.Before.Reason, w.Before.Since, w.Before.Released, nil
+	s = s.undo()
 	s.Warning = fmt.Sprintf("its %s ended early: %s", w.Purpose, why)
 	return Change{State: s, Message: s.Warning + "; no disk was touched"}
 }

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -34,6 +33,18 @@ func firstStage(bmc *api.BMC, purpose api.Purpose) (stage api.Stage, manualStep 
 		return api.StageStarting, "restart it if it is on, and have it boot from the network, unless that is first in its boot order"
 	}
 	return api.StageWaiting, "restart it, or switch it on, and have it boot from the network"
+}
+
+// Rewired follows a change of the BMC's address. What was done through the old one may have gone to another
+// machine, so work that its own has not taken up starts afresh.
+func (s State) Rewired(bmc *api.BMC) Change {
+	if w := s.Work; !w.IsAttempt() || w.Tries > 0 {
+		return Change{State: s}
+	}
+	return Change{Message: "its bmc was changed, so the attempt starts afresh", State: s.edit(func(w *Work) {
+		w.Stage, w.ManualStep = firstStage(bmc, w.Purpose)
+		w.Deadline, w.RestartAt, w.Restarts = time.Time{}, time.Time{}, 0
+	})}
 }
 
 // Step is one thing for the daemon to do with a BMC. Each can be repeated after a restart without harm:
@@ -98,26 +109,6 @@ func (s State) StepFailed(cause error, now time.Time) Change {
 	}
 }
 
-// reach moves on to a stage in which the machine is on its way, and so starts the clock.
-func (w *Work) reach(stage api.Stage, now time.Time) {
-	if w.Stage, w.ManualStep, w.RestartAt = stage, "", (time.Time{}); w.Deadline.IsZero() {
-		w.Deadline = stamp(now).Add(time.Duration(w.Timeout))
-	}
-}
-
-const (
-	firmwareTime = 20 * time.Minute // from power-on to the script
-	agentTime    = 5 * time.Minute  // from the script to the agent's first word
-)
-
-// restartAfter gives the machine that long to go on. Firmware that finds no server, as while the daemon is
-// down, does not try again by itself.
-func (w *Work) restartAfter(patience time.Duration, now time.Time) {
-	if w.IsAttempt() && w.Tries < w.MaxTries && w.Restarts+1 < w.MaxTries {
-		w.RestartAt = stamp(now).Add(min(patience, time.Duration(w.Timeout)/time.Duration(w.MaxTries)))
-	}
-}
-
 // Fail ends the work short of its goal. Only work that erases makes the machine failed: a dead BMC must not keep
 // one from being released.
 func (s State) Fail(reason string, now time.Time) Change {
@@ -125,52 +116,16 @@ func (s State) Fail(reason string, now time.Time) Change {
 	switch {
 	case w.Erases():
 		s = s.enter(api.PhaseFailed, now)
-		s.Reason = reason
+		s.Reason, s.Intact = reason, w.Before.InService && !w.mayHaveErased() && w.Stage != api.StageFirstBoot
 	case w.Purpose == api.PurposeShutdown:
 		s = s.released(now)
 		s.Warning = "it was released, and may still be running: " + reason
 		return Change{State: s, Message: s.Warning, Failed: true}
 	default:
+		if w.Stage == api.StageStopping { // it still runs what it did
+			s = s.undo()
+		}
 		s.Work, s.Warning = nil, fmt.Sprintf("its %s failed: %s", w.Purpose, reason)
 	}
 	return Change{State: s, Message: fmt.Sprintf("its %s failed: %s", w.Purpose, reason), Failed: true}
-}
-
-// Tick does what is due, with the machine's bmc. lastBoot says where its boot stopped, and is "" if it has not
-// been heard since the work was opened.
-func (s State) Tick(bmc *api.BMC, lastBoot string, now time.Time) Change {
-	switch due := s.Work.Due(); {
-	case due.IsZero() || now.Before(due):
-		return Change{State: s}
-	case s.Work.Overdue(now):
-		return s.expire(lastBoot, now)
-	case !ControlsOf(bmc).Boot:
-		return Change{State: s.edit(func(w *Work) { w.RestartAt = time.Time{} })}
-	}
-	s = s.edit(func(w *Work) {
-		w.Restarts++
-		w.reach(api.StageStopping, now)
-	})
-	return Change{State: s, Message: "it has not reached the installer, and is started again: " + cmp.Or(lastBoot, "it did not ask to boot from the network")}
-}
-
-func (s State) expire(lastBoot string, now time.Time) Change {
-	w := s.Work
-	var reason string
-	switch {
-	case w.Stage == api.StageFirstBoot:
-		reason = "the installer finished, and the installed system did not report: it does not boot in this firmware mode, " +
-			"has no network, or cannot reach this server; see its console, and adopt the machine if it is up"
-	case w.Looping:
-		reason = fmt.Sprintf("it booted the installer %s and restarted without a report; see its console. "+
-			"An installer of your own must POST to .ReportURL before it reboots", map[bool]string{true: "once", false: fmt.Sprint(w.Tries, " times")}[w.Tries == 1])
-	case w.Stage == api.StageRunning:
-		reason = fmt.Sprintf("the installer did not finish within %s; see its last events and its console, or raise install.timeout", w.Timeout)
-	case lastBoot == "":
-		reason = fmt.Sprintf("it did not ask to boot from the network within %s: check that the bmc and the macs are this machine's, "+
-			"that its firmware mode is right, and that its port has PXE turned on and reaches this server", w.Timeout)
-	default:
-		reason = fmt.Sprintf("there was no report within %s; %s", w.Timeout, lastBoot)
-	}
-	return s.Fail(reason, now)
 }

@@ -11,11 +11,9 @@ import (
 )
 
 const (
-	// iPXE may fetch its script again within one boot, as from a second port.
-	sameBootWithin = 10 * time.Second
 	// An installed system has at least this long to report, unless the whole timeout is shorter.
 	firstBootTime = 15 * time.Minute
-	// A machine that is out of tries was sent to its disk, and has this long to report from there.
+	// A machine that is out of tries was sent to its disk. A late report from its installer has this long.
 	loopingTime = 5 * time.Minute
 )
 
@@ -48,18 +46,18 @@ func (s State) Asked(now time.Time) Change {
 // Scripted follows iPXE's download of the machine's script. It counts tries, and changes no phase.
 func (s State) Scripted(now time.Time) Change {
 	switch w := s.Work; {
-	case w == nil, w.Stage == api.StageFirstBoot, w.Looping, w.Overdue(now), now.Before(w.Opened):
-	case w.Stage == api.StageStopping:
-		if !w.Early {
-			s = s.edit(func(w *Work) { w.Early = true })
-		}
+	case w == nil, w.Stage == api.StageStopping, w.Stage == api.StageFirstBoot, w.Looping, w.Overdue(now), now.Before(w.Opened):
 	case !w.IsAttempt():
 		s.Work = nil
 		return Change{State: s, Message: "it has restarted"}
-	case w.Tries > 0 && now.Sub(w.LastTry) < sameBootWithin:
+	case w.isSameBoot(now):
 	case w.Tries >= w.MaxTries:
 		s = s.edit(func(w *Work) {
-			if limit := stamp(now).Add(loopingTime); limit.Before(w.Deadline) {
+			patience := loopingTime
+			if w.OwnBoot && w.FirstBoot {
+				patience = firstBootTime
+			}
+			if limit := stamp(now).Add(patience); limit.Before(w.Deadline) {
 				w.Deadline = limit
 			}
 			w.Looping = true
@@ -94,8 +92,11 @@ func (s State) Receive(r Report) (Change, error) {
 	w := s.Work
 	switch finished := sameTicket(s.Ended.Ticket, r.Ticket); {
 	case finished && r.Path == agentwire.PathBooted && s.Ended.Unbooted && (w.Holds(r.Ticket) || (w == nil && s.Phase == api.PhaseFailed)):
+		if s.Ended.Unreported != (Pin{}) {
+			s = s.installed(s.Ended.Unreported, nil, r.Now)
+		}
 		return s.provisioned("the installed system has booted", r.Now), nil
-	case finished && (r.Path == agentwire.PathDone || r.Path == agentwire.PathBooted):
+	case finished && s.Ended.Unreported == Pin{} && (r.Path == agentwire.PathDone || r.Path == agentwire.PathBooted):
 		return Change{State: s}, nil
 	case !w.Holds(r.Ticket), finished && r.Path != agentwire.PathFailed:
 		return Change{}, ErrOver
@@ -154,7 +155,8 @@ func (s State) done(r Report) (Change, error) {
 		s.Installed, s.Ended = nil, Ended{Ticket: w.Ticket}
 		return Change{State: s, Message: "it is wiped, and released"}, nil
 	}
-	s.Installed = &api.Installation{Profile: w.Profile.Name, Revision: w.Profile.Revision, Time: stamp(r.Now), Disk: r.Disk}
+	s = s.installed(w.Profile, r.Disk, r.Now)
+	s.InstalledBy = w.Rule
 	s.Ended, s.PointAtDisk = Ended{Ticket: w.Ticket, Unbooted: true}, r.Path == agentwire.PathDone
 	if r.Path == agentwire.PathBooted {
 		return s.provisioned("the installed system has booted", r.Now), nil
@@ -170,6 +172,11 @@ func (s State) done(r Report) (Change, error) {
 		}
 	})
 	return Change{State: s, Message: "the installer is done; from now on it is sent to its disk"}, nil
+}
+
+func (s State) installed(profile Pin, disk *api.Disk, now time.Time) State {
+	s.Installed, s.Ended.Unreported = &api.Installation{Profile: profile.Name, Revision: profile.Revision, Time: stamp(now), Disk: disk}, Pin{}
+	return s
 }
 
 func (s State) provisioned(why string, now time.Time) Change {

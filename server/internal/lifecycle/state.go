@@ -3,6 +3,8 @@
 package lifecycle
 
 import (
+	"bytes"
+	"encoding/json"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -16,11 +18,17 @@ type State struct {
 	Since     time.Time         `json:"since,omitzero"`
 	Released  bool              `json:"released,omitempty"`
 	Installed *api.Installation `json:"installed,omitempty"`
-	Hardware  *api.Hardware     `json:"hardware,omitempty"`
-	Work      *Work             `json:"work,omitempty"`
-	Ended     Ended             `json:"ended,omitzero"`
+	// InstalledBy is the rule that picked the disk in Installed.
+	InstalledBy api.DiskRule `json:"installedBy,omitzero"`
+	// Intact is set on a machine that was provisioned, and has failed before anything could write to its disk.
+	Intact   bool          `json:"intact,omitempty"`
+	Hardware *api.Hardware `json:"hardware,omitempty"`
+	Work     *Work         `json:"work,omitempty"`
+	Ended    Ended         `json:"ended,omitzero"`
 	// PointAtDisk is set from the installer's last report until the BMC has been told to boot the disk.
 	PointAtDisk bool `json:"pointAtDisk,omitempty"`
+	// Unstored is set, in memory, from a change that could not be stored until one that could.
+	Unstored bool `json:"-"`
 }
 
 // New is the state of a machine that has just been applied.
@@ -32,11 +40,13 @@ type Work struct {
 	Stage   api.Stage   `json:"stage"`
 	Ticket  string      `json:"ticket"`
 	Opened  time.Time   `json:"opened"`
+	Goal    string      `json:"goal"` // as the operator was told
 
 	// Machine and Profile are what the operator confirmed. Machine has no BMC, and is nil without an attempt.
 	Machine *api.Machine `json:"machine,omitempty"`
 	Profile Pin          `json:"profile,omitzero"`
-	// Disk and AllDisks are what the agent may erase.
+	// Disk and AllDisks are what the agent may erase. Rule is what the profile or the machine said.
+	Rule     api.DiskRule `json:"rule,omitzero"`
 	Disk     api.DiskRule `json:"disk,omitzero"`
 	AllDisks bool         `json:"allDisks,omitempty"`
 	// FirstBoot is set where the installed system reports.
@@ -55,8 +65,6 @@ type Work struct {
 	Restarts  int       `json:"restarts,omitempty"`
 	// OwnBoot is set where the profile boots something of its own, which may write to a disk without a word.
 	OwnBoot bool `json:"ownBoot,omitempty"`
-	// Early is set if it fetched the installer's script before its restart, which is no try.
-	Early bool `json:"early,omitempty"`
 	// Started is set once the installer has been heard.
 	Started bool `json:"started,omitempty"`
 	// AgentBoot is the boot of the agent that was last given the job.
@@ -76,10 +84,11 @@ type Pin struct {
 
 // Before is what a cancel goes back to, if no disk was touched.
 type Before struct {
-	Phase    api.Phase `json:"phase"`
-	Reason   string    `json:"reason,omitempty"`
-	Since    time.Time `json:"since,omitzero"`
-	Released bool      `json:"released,omitempty"`
+	Phase     api.Phase `json:"phase"`
+	Reason    string    `json:"reason,omitempty"`
+	Since     time.Time `json:"since,omitzero"`
+	Released  bool      `json:"released,omitempty"`
+	InService bool      `json:"inService,omitempty"`
 }
 
 // Ended is the last work that its installer finished, so that a report may come twice, or late.
@@ -87,6 +96,8 @@ type Ended struct {
 	Ticket string `json:"ticket"`
 	// Unbooted is set while the installed system's report is all that is missing.
 	Unbooted bool `json:"unbooted,omitempty"`
+	// Unreported is the profile of an installer that was not heard to finish, and may have.
+	Unreported Pin `json:"unreported,omitzero"`
 }
 
 // IsAttempt reports whether the machine boots an installer or the agent for w, which may be nil.
@@ -113,8 +124,32 @@ func (w *Work) Due() time.Time {
 
 // mayHaveErased reports whether anything that writes to a disk has been started.
 func (w *Work) mayHaveErased() bool {
-	return w.Erases() && (w.Started || (w.OwnBoot && (w.Tries > 0 || w.Early)))
+	return w.Erases() && (w.Started || (w.OwnBoot && w.Tries > 0))
 }
+
+// HasTry reports whether the installer may be booted now.
+func (w *Work) HasTry(now time.Time) bool { return w.Tries < w.MaxTries || w.isSameBoot(now) }
+
+// isSameBoot allows for iPXE's fetching its script again, as from a second port.
+func (w *Work) isSameBoot(now time.Time) bool {
+	return w.Tries > 0 && now.Sub(w.LastTry) < 10*time.Second
+}
+
+// Pins reports whether machine is still as it was confirmed, apart from its BMC.
+func (w *Work) Pins(machine *api.Machine) bool {
+	pinned, _ := json.Marshal(w.Machine) // a machine holds nothing that JSON cannot
+	current, _ := json.Marshal(withoutBMC(machine))
+	return !w.IsAttempt() || bytes.Equal(pinned, current)
+}
+
+func withoutBMC(machine *api.Machine) *api.Machine {
+	bare := *machine
+	bare.BMC = nil
+	return &bare
+}
+
+// InService reports whether the machine may be running a system that someone depends on.
+func (s State) InService() bool { return s.Phase == api.PhaseProvisioned || s.Intact }
 
 // Busy reports whether the daemon has anything to do, or to wait for.
 func (s State) Busy() bool { return s.Work != nil || s.PointAtDisk }
@@ -147,7 +182,14 @@ func (s State) enter(phase api.Phase, now time.Time) State {
 	if s.Phase != phase {
 		s.Since = stamp(now)
 	}
-	s.Phase, s.Reason, s.Warning, s.Released, s.Work = phase, "", "", false, nil
+	s.Phase, s.Reason, s.Warning, s.Released, s.Intact, s.Work = phase, "", "", false, false, nil
+	return s
+}
+
+// undo ends the work, and goes back to where the machine stood before it.
+func (s State) undo() State {
+	b := s.Work.Before
+	s.Phase, s.Reason, s.Since, s.Released, s.Intact, s.Work = b.Phase, b.Reason, b.Since, b.Released, b.InService && b.Phase == api.PhaseFailed, nil
 	return s
 }
 

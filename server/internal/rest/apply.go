@@ -112,7 +112,7 @@ func (h *handlers) apply(ctx context.Context, input *applyInput) (*body[api.Resu
 	if len(faults) > 0 {
 		return nil, inventory.Invalid(faults)
 	}
-	result, _, err := h.write(ctx, inventory.Write{Apply: documents, DryRun: input.DryRun})
+	result, _, err := h.write(ctx, inventory.Write{Apply: documents, DryRun: input.DryRun, Confirm: input.Confirm})
 	return &body[api.Result]{result}, err
 }
 

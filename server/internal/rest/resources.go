@@ -29,7 +29,7 @@ type Named struct {
 
 // Confirmable is part of every write.
 type Confirmable struct {
-	Confirm bool `query:"confirm" doc:"Accepted by every write. This one erases nothing, and does not need it."`
+	Confirm bool `query:"confirm" doc:"Accepted by every write. An edit needs it to take install from a profile in use."`
 }
 
 // Conditional is the headers that make a write depend on what is stored.
@@ -134,7 +134,7 @@ func (k kindRoutes[T]) put(ctx context.Context, input *putInput) (*written[T], e
 	if len(faults) > 0 {
 		return nil, inventory.Invalid(faults)
 	}
-	result, view, err := k.write(ctx, inventory.Write{Apply: []*manifest.Document{document}, Require: input.require(k.kind, input.Name)})
+	result, view, err := k.write(ctx, inventory.Write{Apply: []*manifest.Document{document}, Confirm: input.Confirm, Require: input.require(k.kind, input.Name)})
 	if err != nil {
 		return nil, err
 	}

@@ -76,7 +76,14 @@ func (m *model) order(t *rapid.T) {
 		Confirm: rapid.IntRange(0, 3).Draw(t, "unconfirmed") < 3, DryRun: rapid.IntRange(0, 7).Draw(t, "dry") == 7,
 		Wipe: verb == api.VerbRelease && rapid.Bool().Draw(t, "wipe"),
 	}
+	fault := rapid.IntRange(0, 9).Draw(t, "fault of the store")
+	synctest.Wait()
+	m.with(func() { m.full, m.doubtful = fault == 8, fault == 9 })
 	result, err := m.command(verb, options, "a")
+	m.with(func() { m.full, m.doubtful = false, false })
+	if err != nil && strings.Contains(err.Error(), "may have taken effect") {
+		err = nil
+	}
 	if err != nil || options.DryRun || result.Effects[0].Outcome == api.Unchanged {
 		return
 	}
@@ -135,7 +142,7 @@ func (m *model) edit(t *rapid.T) {
 	switch rapid.IntRange(0, 5).Draw(t, "edit") {
 	case 0, 1:
 		m.profile, m.installs = m.profile+1, true
-		m.apply(imageProfile, m.profile)
+		m.apply(imageProfile+rapid.SampledFrom([]string{"", "boot: {kernel: /assets/agent/amd64/vmlinuz}"}).Draw(t, "own boot"), m.profile)
 	case 2:
 		m.installs = false
 		m.apply("kind: Profile\nname: p\nboot: {kernel: /assets/vmlinuz}")

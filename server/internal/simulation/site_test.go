@@ -54,6 +54,8 @@ type site struct {
 	daemon  *daemon
 	// killAt is the number of the moment, just before or after a commit or a call of a BMC, at which the daemon dies.
 	moments, killAt int
+	// With full, commits fail. With doubtful, they take effect and fail.
+	full, doubtful bool
 }
 
 func newAssets(t *testing.T) string {
@@ -88,7 +90,13 @@ type daemon struct {
 	dead      bool // under site.mu
 }
 
-var errDead = errors.New("the daemon is dead")
+var errDead, errDisk = errors.New("the daemon is dead"), errors.New("the disk has failed")
+
+func (s *site) with(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+}
 
 func (s *site) start() {
 	d := &daemon{site: s}
@@ -167,7 +175,7 @@ func (d *daemon) Load(visit func(store.Record) error) (uint64, error) {
 	defer d.site.mu.Unlock()
 	for _, key := range slices.Sorted(maps.Keys(d.site.records)) {
 		if err := visit(d.site.records[key]); err != nil {
-			return 0, err
+			return d.site.version, err
 		}
 	}
 	return d.site.version, nil
@@ -181,18 +189,24 @@ func (d *daemon) Commit(base uint64, changes []store.Change) error {
 		if base != s.version {
 			return store.ErrConflict
 		}
+		if s.full {
+			return errDisk
+		}
 		s.version++
 		for _, change := range changes {
 			if s.records[change.Key] = (store.Record{Key: change.Key, Version: s.version, Data: change.Data}); change.Data == nil {
 				delete(s.records, change.Key)
 			}
 		}
+		if s.doubtful {
+			return errDisk
+		}
 		return nil
 	})
 }
 
 func (*daemon) Freed(api.MAC)                                    {}
-func (*daemon) Claimed(api.MAC)                                  {}
+func (d *daemon) Edited(name string, machine *api.Machine)       { d.driver.Edited(name, machine) }
 func (*daemon) Found(api.MAC) *api.Hardware                      { return nil }
 func (d *daemon) Moved(machine *api.Machine, _ lifecycle.Change) { d.driver.Wake(machine.Name) }
 
