@@ -8,8 +8,8 @@ LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firesteel-tools
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf dnsmasq-base iproute2 busybox-static libblkid1 libpcre2-8-0
-DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs xz-utils bzip2 zstd
-AGENT_PACKAGES := cpio zstd kmod
+DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
+AGENT_PACKAGES := cpio kmod xz-utils zstd
 
 .PHONY: build agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages long-packages
 
