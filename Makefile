@@ -1,11 +1,12 @@
 # The daemon's ports and the lab's network namespaces need root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,$(shell command -v sudo))
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firesteel-tools
+IPMI_SIM := $(TOOLS)/openipmi/usr/bin/ipmi_sim
 # Debian keeps ip and dnsmasq outside an ordinary user's PATH.
-export PATH := $(PATH):/usr/sbin:/sbin
+export PATH := $(PATH):/usr/sbin:/sbin:$(dir $(IPMI_SIM))
 IN_LAB := $(AS_ROOT) env "PATH=$(PATH)" "CI=$(CI)"
 
 LINT_VERSION := v2.15.0
-TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firesteel-tools
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf dnsmasq-base iproute2 busybox-static libblkid1 libpcre2-8-0
 DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
@@ -59,13 +60,18 @@ test-lab test-long: build lab-packages test-packages
 long-packages:
 	scripts/install-packages mmdebstrap
 
-lab-packages:
-	REFRESH_LISTS=1 scripts/install-packages $(LAB_PACKAGES) $(AGENT_PACKAGES) $(DISK_PACKAGES) openipmi curl
+lab-packages: $(IPMI_SIM)
+	REFRESH_LISTS=1 scripts/install-packages $(LAB_PACKAGES) $(AGENT_PACKAGES) $(DISK_PACKAGES) curl
 
 # The race detector needs a C compiler. curl is a second TFTP client, systemd checks the units,
-# and the rest are the real BMC, the Redfish client and the disk tools that the tests are held against.
-test-packages:
-	scripts/install-packages gcc libc6-dev curl systemd openipmi redfishtool $(DISK_PACKAGES)
+# and the rest are the Redfish client and the disk tools that the tests are held against.
+test-packages: $(IPMI_SIM)
+	scripts/install-packages gcc libc6-dev curl systemd redfishtool $(DISK_PACKAGES)
+
+# Its package is only unpacked, since installing it would start a service. Without apt, the tests that need it skip.
+$(IPMI_SIM):
+	REFRESH_LISTS=1 scripts/install-packages libopenipmi0 libpopt0
+	-mkdir -p $(TOOLS)/openipmi && cd $(TOOLS)/openipmi && apt-get download -q openipmi && dpkg-deb -x openipmi_*.deb . && rm openipmi_*.deb
 
 $(LINT):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
