@@ -24,7 +24,10 @@ DATA_DIR := /var/lib/firesteel
 agent-image:
 	REFRESH_LISTS=1 scripts/install-packages $(AGENT_PACKAGES)
 	deploy/build-agent-image --arch $(ARCH) $(ARGS) bin/agent/$(ARCH)
-	$(AS_ROOT) install -D -m 0644 -t $(DATA_DIR)/assets/agent/$(ARCH) bin/agent/$(ARCH)/vmlinuz bin/agent/$(ARCH)/initrd.img
+	for file in agent/$(ARCH)/vmlinuz agent/$(ARCH)/initrd.img; do \
+		$(AS_ROOT) install -D -m 0644 bin/$$file $(DATA_DIR)/assets/$$file.new && \
+		$(AS_ROOT) mv $(DATA_DIR)/assets/$$file.new $(DATA_DIR)/assets/$$file || exit; \
+	done
 
 # More flags go in ARGS, as in: make run ARGS='--interface eth1'
 run: build

@@ -20,6 +20,7 @@ type BMC struct {
 	CA           string      `json:"ca,omitempty" doc:"PEM certificates to trust, in place of the host's."`
 	Insecure     bool        `json:"insecure,omitempty" doc:"Trust any certificate."`
 	LegacyTLS    bool        `json:"legacyTLS,omitempty" doc:"Also offer TLS with RSA key exchange."`
+	SkipMACCheck bool        `json:"skipMACCheck,omitempty" doc:"Use a Redfish BMC although it reports other MACs for its host."`
 	CipherSuite  int         `json:"cipherSuite,omitempty" doc:"The one IPMI cipher suite to use: 3 or 17."`
 }
 
@@ -98,6 +99,7 @@ func (f *findings) checkBMC(b *BMC) {
 		{"ca", b.CA != "", address.Scheme == bmcurl.Redfish},
 		{"insecure", b.Insecure, address.Scheme == bmcurl.Redfish},
 		{"legacyTLS", b.LegacyTLS, address.Scheme == bmcurl.Redfish},
+		{"skipMACCheck", b.SkipMACCheck, address.IsRedfish()},
 		{"cipherSuite", b.CipherSuite != 0, address.Scheme == bmcurl.IPMI},
 	} {
 		if option.set && !option.fits {

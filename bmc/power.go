@@ -97,7 +97,7 @@ func (p *powerSwitch) take(ctx context.Context, step string) error {
 	return p.await(ctx, step, goal)
 }
 
-// await polls until the state is goal. A BMC that is busy meanwhile is asked again; a silent one is not.
+// await polls until the state is goal. A BMC that shares its port may lose the link for a while when the power changes.
 func (p *powerSwitch) await(ctx context.Context, step, goal string) error {
 	start, mayRepeat := time.Now(), step == provider.On
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
@@ -105,7 +105,7 @@ func (p *powerSwitch) await(ctx context.Context, step, goal string) error {
 		switch {
 		case err == nil && p.state == goal:
 			return nil
-		case err != nil && ctx.Err() == nil && (!fault.Temporary.Has(err) || time.Since(start) >= settleTime):
+		case err != nil && ctx.Err() == nil && ((!fault.Temporary.Has(err) && !fault.Silent.Has(err)) || time.Since(start) >= settleTime):
 			return err
 		case time.Since(start) >= settleTime:
 			return notReached(step, time.Since(start))

@@ -60,14 +60,14 @@ type macLister interface {
 // checkMachine refuses a BMC that says it belongs to another machine.
 func (s *session) checkMachine(ctx context.Context) error {
 	lister, ok := s.provider.(macLister)
-	if !ok {
+	if !ok || s.target.BMC.SkipMACCheck {
 		return nil
 	}
 	reported, err := lister.HostMACs(ctx, s.target.MACs)
 	if err != nil || len(reported) == 0 || slices.ContainsFunc(reported, func(mac api.MAC) bool { return slices.Contains(s.target.MACs, mac) }) {
 		return err
 	}
-	return fault.Refused.Errorf("belongs to a host with the MACs %s, but machine %q has %s; the address in bmc.url is mistyped, or macs lacks an onboard port",
+	return fault.Refused.Errorf("belongs to a host with the MACs %s, but machine %q has %s; the address in bmc.url is mistyped, or macs lacks an onboard port (bmc.skipMACCheck turns this check off)",
 		listMACs(reported), s.target.Machine, listMACs(s.target.MACs))
 }
 

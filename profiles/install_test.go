@@ -67,7 +67,9 @@ func TestAValueReachesAShellAsOneWordOrIsRefused(t *testing.T) {
 		value := values.Draw(t, "value")
 		action := rapid.SampledFrom([]string{"{{ .Labels.v }}", "{{ .Labels.v | shellQuote }}", "{{ .Labels.v | quote }}", "{{ .Labels.v | squote }}"}).Draw(t, "action")
 		frame := rapid.SampledFrom([]string{"printf [%%s] x%s", `printf [%%s] "x%s"`, "printf [%%s] 'x%s'", "# it's\nprintf [%%s] \"x\"%s",
-			"read -r x <<END\nx%s\nEND\nprintf [%%s] \"$x\"", ": <<END\nit's\nEND\nprintf [%%s] x%s"}).Draw(t, "frame")
+			"read -r x <<END\nx%s\nEND\nprintf [%%s] \"$x\"", ": <<END\nit's\nEND\nprintf [%%s] x%s",
+			": $((1<<2)) # <<END\nprintf [%%s] x%s", "{ read -r _; read -r x; } <<END\n END\nx%s\nEND\nprintf [%%s] \"$x\"",
+			": <<A; read -r x <<B\nA\nx%s\nB\nprintf [%%s] \"$x\""}).Draw(t, "frame")
 		image, err := New(&api.Profile{Install: &api.Install{Image: "/assets/i", BeforeReboot: []string{fmt.Sprintf(frame, action)}}}).Image(attempt(value))
 		if err != nil {
 			if strings.Contains(action, "shellQuote") && strings.HasSuffix(frame, "%s") {

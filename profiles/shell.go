@@ -9,7 +9,8 @@ import (
 
 var (
 	harmlessInShell = regexp.MustCompile(`^[\w./:+=@,%-]*$`)
-	hereDocument    = regexp.MustCompile(`(?:^|[^<])<<-?\s*['"\\]?([^\s'";|&<>()]+)`)
+	hereDocument    = regexp.MustCompile(`^<<(-?)\s*([^\s;|&<>()]+)`)
+	unquoted        = strings.NewReplacer(`'`, "", `"`, "", `\`, "")
 	quotedForShell  = regexp.MustCompile(`^'(?:[^']|'\\'')*'$`)
 )
 
@@ -21,7 +22,7 @@ func checkShellValues(s *source, output tmpl.Output) *Fault {
 		case span.Expression == "" || span.Encoding == tmpl.Indented || harmlessInShell.MatchString(span.Text):
 		case !quotedForShell.MatchString(span.Text):
 			return s.valueFault(span, "would not stay text in a shell; add | shellQuote, outside any quotes of your own")
-		case place.within != 0 || place.escaped || place.until != "":
+		case place.within != 0 || place.escaped || len(place.pending) > 0:
 			return s.valueFault(span, "is quoted, and stands within quotes, a comment or a here-document, which undoes that")
 		}
 		place.pass(span.Text)
@@ -35,39 +36,61 @@ type shellPlace struct {
 	escaped bool
 	inWord  bool
 	line    []rune
-	until   string // the line that ends a here-document
+	marks   []int // where the line has a < outside quotes
+	pending []terminator
 }
 
-func (p *shellPlace) endLine() {
-	line := strings.TrimSpace(string(p.line))
-	if p.line = p.line[:0]; p.until == line {
-		p.until = ""
-	} else if match := hereDocument.FindStringSubmatch(line); match != nil && p.until == "" {
-		p.until = match[1]
-	}
+// terminator is the line that ends a here-document.
+type terminator struct {
+	text   string
+	tabsOK bool
 }
 
 func (p *shellPlace) pass(text string) {
 	for _, char := range text {
-		if p.line = append(p.line, char); char == '\n' {
+		if len(p.pending) == 0 {
+			p.passCommand(char)
+		}
+		if char == '\n' {
 			p.endLine()
+		} else {
+			p.line = append(p.line, char)
 		}
-		switch {
-		case p.until != "":
-			p.within = 0
-		case p.escaped:
-			p.escaped = false
-		case p.within == '#':
-			if char == '\n' {
-				p.within = 0
-			}
-		case char == '\\' && p.within != '\'':
-			p.escaped = true
-		case char == p.within:
-			p.within = 0
-		case p.within == 0 && (char == '\'' || char == '"' || char == '`' || (char == '#' && !p.inWord)):
-			p.within = char
-		}
-		p.inWord = char != ' ' && char != '\t' && char != '\n' && char != ';'
 	}
+}
+
+func (p *shellPlace) passCommand(char rune) {
+	switch {
+	case p.escaped:
+		p.escaped = false
+	case p.within == '#':
+		if char == '\n' {
+			p.within = 0
+		}
+	case char == '\\' && p.within != '\'':
+		p.escaped = true
+	case p.within != 0:
+		if char == p.within {
+			p.within = 0
+		}
+	case char == '\'', char == '"', char == '`', char == '#' && !p.inWord:
+		p.within = char
+	case char == '<' && (len(p.line) == 0 || p.line[len(p.line)-1] != '<'):
+		p.marks = append(p.marks, len(p.line))
+	}
+	p.inWord = !strings.ContainsRune(" \t\n;", char)
+}
+
+func (p *shellPlace) endLine() {
+	if line := string(p.line); len(p.pending) > 0 && (line == p.pending[0].text || (p.pending[0].tabsOK && strings.TrimLeft(line, "\t") == p.pending[0].text)) {
+		p.pending = p.pending[1:]
+	}
+	for _, at := range p.marks {
+		before := string(p.line[:at])
+		isShift := strings.Count(before, "((") > strings.Count(before, "))")
+		if match := hereDocument.FindStringSubmatch(string(p.line[at:])); match != nil && !isShift {
+			p.pending = append(p.pending, terminator{unquoted.Replace(match[2]), match[1] != ""})
+		}
+	}
+	p.line, p.marks = p.line[:0], nil
 }

@@ -35,7 +35,7 @@ A profile without install runs in RAM, and its machine is only restarted from th
 
 	cancel := newVerb(api.VerbCancel, "End the work under way on machines", `End the work under way on machines, and leave their power as it is.
 
-A machine goes back to its phase before, or is failed if its installer had started.`)
+A machine goes back to its phase before, or is failed if its installer may have written to a disk.`)
 
 	trust := newVerb(api.VerbTrust, "Pin the certificates that machines' BMCs show", `Pin the certificates that machines' BMCs show now, in bmc.fingerprint. No password is sent.
 

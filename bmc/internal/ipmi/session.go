@@ -69,6 +69,14 @@ func (p *Provider) Open(ctx context.Context) error {
 }
 
 func (p *Provider) connect(ctx context.Context, suite types.CipherSuiteID, level types.PrivilegeLevel) error {
+	err := p.handshake(ctx, suite, level, false)
+	if _, refused := errors.AsType[*types.RmcpStatusError](err); refused && p.wire.hasRepeated() {
+		return p.handshake(ctx, suite, level, true)
+	}
+	return err
+}
+
+func (p *Provider) handshake(ctx context.Context, suite types.CipherSuiteID, level types.PrivilegeLevel, patient bool) error {
 	c, err := client.NewClient(p.URL.Host, int(p.URL.Port), p.Login.Username, p.Login.Password)
 	if err != nil {
 		return err
@@ -79,7 +87,7 @@ func (p *Provider) connect(ctx context.Context, suite types.CipherSuiteID, level
 	if err != nil {
 		return err
 	}
-	p.wire = &wire{Conn: conn, password: p.Login.Password}
+	p.wire = &wire{Conn: conn, password: p.Login.Password, patient: patient}
 	p.client = c.WithUDPProxy(p.wire).WithCipherSuiteID(suite).WithMaxPrivilegeLevel(level)
 	if err := p.client.Connect(ctx); err != nil {
 		p.abandon(ctx, err)

@@ -15,6 +15,8 @@ import (
 type wire struct {
 	net.Conn
 	password string
+	// patient drops the repeats of a handshake's packets. A slow BMC answers each, and then waits for the wrong proof.
+	patient bool
 
 	mu        sync.Mutex
 	awaited   types.PayloadType    // the handshake's next answer; PayloadTypeIPMI before and after it
@@ -22,6 +24,7 @@ type wire struct {
 	opened    rmcpplus.OpenSessionResponse
 	challenge rmcpplus.RAKPMessage1
 	key       []byte
+	repeated  bool // a packet of the handshake was sent twice
 }
 
 var answers = map[types.PayloadType]types.PayloadType{
@@ -38,11 +41,15 @@ func (w *wire) Write(datagram []byte) (int, error) {
 	if packet.Unpack(datagram) == nil && packet.Session20 != nil {
 		kind := packet.Session20.SessionHeader20.PayloadType
 		w.mu.Lock()
-		w.awaited = answers[kind]
+		repeat := w.awaited != types.PayloadTypeIPMI && w.awaited == answers[kind]
+		w.awaited, w.repeated = answers[kind], w.repeated || (repeat && !w.patient)
 		if kind == types.PayloadTypeRAKPMessage1 {
 			_ = w.challenge.Unpack(packet.Session20.SessionPayload) // we have just packed it
 		}
 		w.mu.Unlock()
+		if repeat && w.patient && kind != types.PayloadTypeRAKPMessage3 {
+			return len(datagram), nil
+		}
 	}
 	return w.Conn.Write(datagram)
 }
@@ -123,6 +130,12 @@ func (w *wire) refusal() error {
 		return nil
 	}
 	return types.NewRmcpStatusError(w.status)
+}
+
+func (w *wire) hasRepeated() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.repeated
 }
 
 // sessionID is the BMC's number for the session, or 0 if it opened none.

@@ -42,6 +42,7 @@ type Provider struct {
 	Dial     provider.Dial
 
 	client     *gofish.APIClient
+	pressed    bool // the power button, in this session
 	systemPath string
 }
 

@@ -37,7 +37,7 @@ func (p *Provider) PowerStateGet(ctx context.Context) (string, error) {
 		p.Login.Quote(string(found.PowerState)))
 }
 
-// Each change's reset types, the best first. The button toggles, which is safe since the state was just read.
+// Each change's reset types, the best first. The button toggles, which is safe once, since the state was just read.
 var resetTypes = map[string][]schema.ResetType{
 	provider.On:   {schema.OnResetType, schema.ForceOnResetType, schema.PushPowerButtonResetType},
 	provider.Off:  {schema.ForceOffResetType},
@@ -57,6 +57,12 @@ func (p *Provider) PowerSet(ctx context.Context, state string) (bool, error) {
 	if best < 0 {
 		return false, fault.Refused.Errorf("offers no reset of type %s, only %s; use another power command, or ipmi://",
 			choices[0], p.Login.Quote(fmt.Sprint(action.Allowed)))
+	}
+	if choices[best] == schema.PushPowerButtonResetType {
+		if p.pressed {
+			return false, fault.Temporary.Errorf("has had its power button pressed, and a second press could undo the first")
+		}
+		p.pressed = true
 	}
 	target := cmp.Or(action.Target, strings.TrimSuffix(p.systemPath, "/")+"/Actions/ComputerSystem.Reset")
 	_, _, err = p.send(ctx, http.MethodPost, target, fmt.Appendf(nil, `{"ResetType":%q}`, choices[best]), nil)

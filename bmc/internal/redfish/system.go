@@ -42,7 +42,10 @@ type system struct {
 	}
 }
 
-type networkPort struct{ MACAddress, PermanentMACAddress string }
+type networkPort struct {
+	MACAddress, PermanentMACAddress string
+	Links                           struct{ HostInterface link }
+}
 
 func (p *Provider) findSystem(ctx context.Context) error {
 	if p.URL.System != "" {
@@ -111,6 +114,10 @@ func (p *Provider) HostMACs(ctx context.Context, expected []api.MAC) (macs []api
 		port, _, err := get[networkPort](ctx, p, link)
 		if err != nil && !fault.Refused.Has(err) {
 			return nil, err
+		}
+		// The USB port between a host and its BMC has the same MAC in every machine of a model.
+		if port.Links.HostInterface.Path != "" || path.Base(link) == "ToManager" {
+			continue
 		}
 		for _, text := range []string{port.MACAddress, port.PermanentMACAddress} {
 			// A BMC fills in zeros or ones for a port that it has not yet learned of.

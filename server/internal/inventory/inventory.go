@@ -120,6 +120,9 @@ func (i *Inventory) catchUp() error {
 }
 
 func (i *Inventory) tellOfReload(before *View) {
+	for machine := range before.Machines() {
+		i.config.Observer.Edited(machine.Name, machineIn(i.View().Get(api.KindMachine, machine.Name)))
+	}
 	for _, view := range []*View{before, i.View()} {
 		for machine := range view.Busy() {
 			i.config.Observer.Moved(machine, lifecycle.Change{State: i.View().State(machine.Name)})

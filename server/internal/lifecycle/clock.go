@@ -64,7 +64,7 @@ func (s State) expire(lastBoot string, now time.Time) Change {
 	default:
 		reason = fmt.Sprintf("there was no report within %s; %s", w.Timeout, lastBoot)
 	}
-	if w.OwnBoot && w.FirstBoot && w.Tries > 0 && w.Stage != api.StageFirstBoot {
+	if !w.Agent && w.FirstBoot && w.Tries > 0 && w.Stage != api.StageFirstBoot {
 		s.Ended = Ended{Ticket: w.Ticket, Unbooted: true, Unreported: w.Profile}
 	}
 	return s.Fail(reason, now)

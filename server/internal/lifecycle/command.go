@@ -95,7 +95,7 @@ func (s State) busy() error {
 func (s State) open(o Order, purpose api.Purpose) Answer {
 	w := &Work{
 		Purpose: purpose, Ticket: o.Ticket, Opened: stamp(o.Now), Profile: o.pin(purpose), Stagger: o.Stagger,
-		Timeout: defaultTimeout, MaxTries: defaultTries, Before: Before{s.Phase, s.Reason, s.Since, s.Released, s.InService()},
+		Agent: purpose != api.PurposeInstall || o.Profile.UsesAgent(), Timeout: defaultTimeout, MaxTries: defaultTries, Before: Before{s.Phase, s.Reason, s.Since, s.Released, s.InService()},
 	}
 	if w.IsAttempt() {
 		w.Machine = withoutBMC(o.Machine)
@@ -145,8 +145,8 @@ func (s State) accept(o Order) (Answer, error) {
 		return Answer{Change: Change{State: s, Message: "it is already available"}}, nil
 	case s.Work != nil:
 		return Answer{}, s.busy()
-	case s.Phase == api.PhaseProvisioned:
-		return Answer{}, errors.New("it is provisioned; release it first")
+	case s.InService():
+		return Answer{}, errors.New("it was provisioned, and may be in service; release it, or adopt it")
 	}
 	return Answer{Change: Change{State: s.enter(api.PhaseAvailable, o.Now), Message: "make it available"}}, nil
 }
@@ -161,7 +161,7 @@ func (s State) adopt(o Order) (Answer, error) {
 	if s.Ended.Unbooted && s.Ended.Unreported != (Pin{}) {
 		s = s.installed(s.Ended.Unreported, nil, o.Now)
 	} else if !s.Ended.Unbooted && !s.Intact { // else it vouches for what is on record
-		s.Installed = &api.Installation{Time: stamp(o.Now)}
+		s = s.installed(Pin{}, nil, o.Now)
 	}
 	s.Ended.Unbooted = false
 	return Answer{Change: Change{State: s.enter(api.PhaseProvisioned, o.Now), Message: "mark it provisioned, without touching it"}}, nil
@@ -176,7 +176,7 @@ func (s State) Cancel(why string, now time.Time) Change {
 	case w.Stage == api.StageFirstBoot:
 		return s.Fail(why+" before the installed system had reported; if that is up, adopt the machine", now)
 	case w.mayHaveErased():
-		return s.Fail(why+" after the installer had started, so the disk may be partly erased", now)
+		return s.Fail(why+" after the installer had begun, so the disk may be partly erased", now)
 	}
 	s = s.undo()
 	s.Warning = fmt.Sprintf("its %s ended early: %s", w.Purpose, why)

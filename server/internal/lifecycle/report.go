@@ -54,7 +54,7 @@ func (s State) Scripted(now time.Time) Change {
 	case w.Tries >= w.MaxTries:
 		s = s.edit(func(w *Work) {
 			patience := loopingTime
-			if w.OwnBoot && w.FirstBoot {
+			if !w.Agent && w.FirstBoot {
 				patience = firstBootTime
 			}
 			if limit := stamp(now).Add(patience); limit.Before(w.Deadline) {
@@ -108,8 +108,9 @@ func (s State) Receive(r Report) (Change, error) {
 		s.Ended.Unbooted = false
 		return s.Fail(r.Text, r.Now), nil
 	case agentwire.PathProgress:
-		if w.Stage != api.StageStopping && w.Stage != api.StageRunning {
-			s = s.running(r.Now)
+		// The agent writes nothing until its first line is acknowledged.
+		if announced := !w.Agent || r.Text != ""; w.Stage != api.StageStopping && (w.Stage != api.StageRunning || (announced && !w.Writing)) {
+			s = s.running(r.Now).edit(func(w *Work) { w.Writing = w.Writing || announced })
 		}
 		return Change{State: s}, nil
 	default:
@@ -120,7 +121,7 @@ func (s State) Receive(r Report) (Change, error) {
 // running notes that an installer is at work, whether or not its script was seen.
 func (s State) running(now time.Time) State {
 	return s.edit(func(w *Work) {
-		if w.Started = true; w.Tries == 0 {
+		if w.Tries == 0 {
 			w.Tries, w.LastTry = 1, stamp(now)
 		}
 		w.reach(api.StageRunning, now)
@@ -174,7 +175,11 @@ func (s State) done(r Report) (Change, error) {
 	return Change{State: s, Message: "the installer is done; from now on it is sent to its disk"}, nil
 }
 
+// installed keeps the disk on record, since a rule alone may pick one with data, unless an installer has picked its own.
 func (s State) installed(profile Pin, disk *api.Disk, now time.Time) State {
+	if disk == nil && s.Installed != nil && (profile == Pin{} || (s.Work != nil && s.Work.Agent)) {
+		disk = s.Installed.Disk
+	}
 	s.Installed, s.Ended.Unreported = &api.Installation{Profile: profile.Name, Revision: profile.Revision, Time: stamp(now), Disk: disk}, Pin{}
 	return s
 }

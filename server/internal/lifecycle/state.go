@@ -65,8 +65,9 @@ type Work struct {
 	Restarts  int       `json:"restarts,omitempty"`
 	// OwnBoot is set where the profile boots something of its own, which may write to a disk without a word.
 	OwnBoot bool `json:"ownBoot,omitempty"`
-	// Started is set once the installer has been heard.
-	Started bool `json:"started,omitempty"`
+	// Agent is set where the agent does the work, and Writing once an installer has said that it is at it.
+	Agent   bool `json:"agent,omitempty"`
+	Writing bool `json:"writing,omitempty"`
 	// AgentBoot is the boot of the agent that was last given the job.
 	AgentBoot string `json:"agentBoot,omitempty"`
 	// Looping is set once the machine has come back for a try that it does not have.
@@ -124,7 +125,7 @@ func (w *Work) Due() time.Time {
 
 // mayHaveErased reports whether anything that writes to a disk has been started.
 func (w *Work) mayHaveErased() bool {
-	return w.Erases() && (w.Started || (w.OwnBoot && w.Tries > 0))
+	return w.Erases() && (w.Writing || (w.OwnBoot && w.Tries > 0))
 }
 
 // HasTry reports whether the installer may be booted now.

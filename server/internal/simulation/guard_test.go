@@ -111,6 +111,8 @@ func TestAFailureBeforeAnyInstallerKeepsTheGuardsOfAMachineInService(t *testing.
 			Equal(t, "its phase", s.state("a").Phase, api.PhaseFailed)
 			Equal(t, "an inspection asks", s.plan(api.VerbInspect, false).NeedsConfirm, true)
 		}
+		_, err := s.command(api.VerbAccept, api.CommandOptions{}, "a")
+		Fails(t, err, "may be in service")
 		s.must(api.VerbAdopt, "a")
 		Equal(t, "its disk", s.state("a").Installed.Disk.Serial, "S1")
 
@@ -119,6 +121,26 @@ func TestAFailureBeforeAnyInstallerKeepsTheGuardsOfAMachineInService(t *testing.
 		time.Sleep(time.Minute)
 		Equal(t, "after a restart that failed", s.state("a").Phase, api.PhaseProvisioned)
 	})
+}
+
+func TestAMachineIsIntactUntilTheAgentSaysThatItWrites(t *testing.T) {
+	for _, line := range []string{"", "writing"} {
+		simulate(t, func(t *testing.T, s *site) {
+			h := s.addHost("a", fmt.Sprintf(ipmi, "a"))
+			s.must(api.VerbProvision, "a")
+			time.Sleep(10 * time.Minute)
+			h.with(func() { h.lively = false })
+			s.must(api.VerbProvision, "a")
+			time.Sleep(time.Minute)
+			url := h.netboots(1)[0]
+			for _, report := range [][2]string{{"/start", "{}"}, {"/progress", line}, {"/failed", "404"}} {
+				s.request(http.MethodPost, url+report[0], "", report[1])
+			}
+			Equal(t, "after the line "+line, fmt.Sprint(s.state("a").Phase, " ", s.state("a").InService()), fmt.Sprint("failed ", line == ""))
+			s.must(api.VerbAdopt, "a")
+			Contains(t, s.plan(api.VerbProvision, false).Message, `serial "S1"`)
+		})
+	}
 }
 
 func TestAReinstallKeepsToItsDiskUntilTheRuleChanges(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 type Hardware interface {
 	Describe() api.Hardware
 	Disks() []api.Disk
-	// Starting names what may yet add to the disks.
-	Starting() []string
+	// Unready names what may hide a disk.
+	Unready() []string
 }
 
 // Agent is what one boot works with.

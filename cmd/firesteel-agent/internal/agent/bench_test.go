@@ -72,7 +72,7 @@ func benchWith(image []byte, disks map[string]*drivetest.Disk) *bench {
 }
 
 func (b *bench) Describe() api.Hardware { return api.Hardware{Disks: b.Disks()} }
-func (b *bench) Starting() []string     { return b.starting }
+func (b *bench) Unready() []string      { return b.starting }
 
 func (b *bench) Disks() (disks []api.Disk) {
 	for _, name := range slices.Sorted(maps.Keys(b.disks)) {

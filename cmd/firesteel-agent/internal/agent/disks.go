@@ -43,9 +43,9 @@ func (d jobDisks) close() {
 func (w work) openDisks() (open jobDisks, err error) {
 	all := w.job.Task == agentwire.Wipe && w.job.AllDisks
 	identified := w.job.Disk.Serial != "" || w.job.Disk.WWN != ""
-	if starting := w.Hardware.Starting(); len(starting) > 0 && (all || w.job.WipeOtherDisks || !identified) {
+	if unready := w.Hardware.Unready(); len(unready) > 0 && (all || w.job.WipeOtherDisks || !identified) {
 		return open, fmt.Errorf("the list of disks may be incomplete, since %s never became ready; repair or remove that, "+
-			"or name one disk by serial or wwn", strings.Join(starting, " and "))
+			"or name one disk by serial or wwn", strings.Join(unready, " and "))
 	}
 	disks := w.Hardware.Disks()
 	var others []api.Disk

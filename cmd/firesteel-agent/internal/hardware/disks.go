@@ -74,6 +74,31 @@ func scsiWWN(id string) string {
 	return ""
 }
 
+// The PCI classes of RAID, SATA, SAS and NVMe controllers.
+var storageClass = regexp.MustCompile(`^0x010[4678]`)
+
+// Unready names all that may hide a disk: what is Starting, what has died, and a controller without a driver.
+func (r Root) Unready() []string {
+	names := r.Starting()
+	for _, folder := range r.glob("sys/class/nvme/*") {
+		if state := read(folder, "state"); state == "dead" || strings.HasPrefix(state, "deleting") {
+			names = append(names, filepath.Base(folder))
+		}
+	}
+	// The kernel lists a drive that never spun up with no size.
+	for _, folder := range r.glob("sys/block/sd*") {
+		if readNumber(folder, "size") == 0 && read(folder, "removable") != "1" && r.usbDevice(folder) == "" {
+			names = append(names, "/dev/"+filepath.Base(folder))
+		}
+	}
+	for _, folder := range r.glob("sys/bus/pci/devices/*") {
+		if storageClass.MatchString(read(folder, "class")) && !exists(filepath.Join(folder, "driver")) {
+			names = append(names, "the controller "+filepath.Base(folder)+" (no driver has taken it)")
+		}
+	}
+	return names
+}
+
 // Starting names the controllers and drives that the kernel knows of, and whose disks are still to come.
 func (r Root) Starting() []string {
 	var names []string

@@ -73,12 +73,15 @@ func TestDisks(t *testing.T) {
 /dev/vda (1.02 GB, serial "V1")`)
 }
 
-func TestStarting(t *testing.T) {
+func TestWhatMayHideADiskIsNamed(t *testing.T) {
 	root := tree(t, map[string]string{
 		"class/nvme/nvme0/state": "live\n", "class/nvme/nvme1/state": "connecting\n", "class/nvme/nvme2/state": "dead\n",
 		"bus/scsi/drivers/sd/0:0:0:0/block/sda/size": "1", "bus/scsi/drivers/sd/1:0:0:0/type": "0",
 		"bus/scsi/drivers/sd/2:0:0:0": "->devices/usb1/2:0:0:0", "devices/usb1/idVendor": "1", "devices/usb1/2:0:0:0/type": "0",
+		"block/sda/size": "8", "block/sdb/size": "0", "block/sdc/size": "0", "block/sdc/removable": "1",
+		"bus/pci/devices/a/class": "0x010802\n", "bus/pci/devices/b/class": "0x010601\n", "bus/pci/devices/b/driver/bind": "", "bus/pci/devices/c/class": "0x0c0400\n",
 	})
+	Equal(t, "unready", strings.Join(root.Unready(), ", "), "nvme1, SCSI device 1:0:0:0, nvme2, /dev/sdb, the controller a (no driver has taken it)")
 	Equal(t, "starting", strings.Join(root.Starting(), ", "), "nvme1, SCSI device 1:0:0:0")
 }
 
