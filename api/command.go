@@ -23,7 +23,7 @@ type Targets struct {
 // CommandOptions changes what a verb does. A verb refuses those that are not its own.
 type CommandOptions struct {
 	DryRun    bool     `query:"dryRun" doc:"Say what would be done, without doing it."`
-	Confirm   bool     `query:"confirm" doc:"Needed to erase a disk, or to restart a machine that is provisioned."`
+	Confirm   bool     `query:"confirm" doc:"Needed to erase a disk, to restart a machine that is provisioned, or to release one by a selector."`
 	Plan      string   `query:"plan" doc:"The plan of a dry run. The command is refused if it would now do anything else."`
 	Stagger   Duration // provision, release, inspect: the least time between two machines; 0 for the default, which is 1s
 	Reinstall bool     `query:"reinstall" doc:"provision: let a selector take machines that are provisioned."`

@@ -89,7 +89,10 @@ func (r DiskRule) String() string {
 	return cmp.Or(which, "the disk") + " with " + strings.Join(parts, " and ")
 }
 
-var diskPathPattern = regexp.MustCompile(`^/dev/[A-Za-z0-9_-]{1,32}$`)
+var (
+	diskPathPattern  = regexp.MustCompile(`^/dev/[A-Za-z0-9_-]{1,32}$`)
+	partitionPattern = regexp.MustCompile(`^/dev/((s|v|xv)d[a-z]+|\w+\dp)\d+$`)
+)
 
 func (f *findings) checkDiskRule(field string, rule *DiskRule) {
 	if rule == nil {
@@ -100,6 +103,8 @@ func (f *findings) checkDiskRule(field string, rule *DiskRule) {
 	}
 	if rule.Path != "" && !diskPathPattern.MatchString(rule.Path) {
 		f.add(field+".path", "want a kernel's name, such as /dev/nvme0n1; in place of a link under /dev/disk/, give serial or wwn")
+	} else if partitionPattern.MatchString(rule.Path) {
+		f.add(field+".path", "is a partition, and an image takes a whole disk")
 	}
 	for i, text := range []string{rule.Serial, rule.WWN, rule.Model} {
 		name := field + "." + []string{"serial", "wwn", "model"}[i]

@@ -103,7 +103,7 @@ func TestNoPowerIsCutForABootThatCannotSucceed(t *testing.T) {
 	Must(t, os.Remove(filepath.Join(d.site.Assets, "system.raw")))
 	d.order("provision?confirm=true").is(t, 409, "install.image", "system.raw")
 	Must(t, os.RemoveAll(filepath.Join(d.site.Assets, "agent")))
-	d.order("inspect").is(t, 409, "build-agent-image")
+	d.order("inspect").is(t, 409, "make agent-image ARCH=amd64")
 	Equal(t, "requests", len(simulator.Requests()), 0)
 }
 

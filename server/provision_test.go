@@ -133,6 +133,7 @@ func TestAnInstallIsConfirmedPinnedAndServedOnce(t *testing.T) {
 	d.goesToDisk("52:54:00:bb:00:01")
 	Equal(t, "its disk", d.machine("node1").Status.Installed.Disk.Serial, "S1")
 	d.order("release?wipe=true&dryRun=true").is(t, 200, `erasing the disk with serial \"S1\"`)
+	d.stop()
 	Lacks(t, d.log.text.String(), url[strings.LastIndex(url, "/")+1:])
 }
 
@@ -199,7 +200,7 @@ func TestAProtectedMachineRefusesAndEndsItsAttempt(t *testing.T) {
 	d := startInstaller(t, imageProfile+node(1, "")+node(2, ""))
 	d.order("provision?confirm=true").is(t, 200)
 	url := d.netboot(mac1)
-	Contains(t, fmt.Sprint(d.mustApply(node(1, "protected: true\nbmc: {url: 'exec://pdu'}")).Warnings), "the machine was protected")
+	Contains(t, fmt.Sprint(d.mustApply(node(1, "protected: true\nbmc: {url: 'exec://pdu'}")).Warnings), "cancels the work under way")
 	d.send("POST", url+"/start", hardware).is(t, 410)
 	d.goesToDisk(mac1)
 	for _, verb := range []string{"provision", "release", "inspect", "power/on", "power/off", "power/soft", "power/cycle"} {
@@ -260,6 +261,23 @@ func TestAMachineIsNotErasedThroughAPortThatIsListedAsAnother(t *testing.T) {
 	d.api("POST", "/api/v1/machines/node7/provision?confirm=true", "").is(t, 200)
 	d.send("POST", d.netboot(strangerMAC)+"/start", hardware).is(t, 422, `of machine "node1"`)
 	Equal(t, "its phase", d.machine("node7").Status.Phase, api.PhaseFailed)
+}
+
+func TestAnAssetWithAnotherDigestFailsBeforeTheDiskIsTouched(t *testing.T) {
+	d := startInstaller(t, strings.Replace(imageProfile, "disk:", "sha256: "+strings.Repeat("ab", 32)+", disk:", 1)+node(1, ""))
+	d.order("adopt").is(t, 200)
+	d.order("provision?confirm=true").is(t, 200)
+	d.send("POST", d.netboot(mac1)+"/start", hardware).is(t, 422)
+	reason := d.machine("node1").Status.Reason
+	Contains(t, reason, "ba7816bf", "abababab", "nothing was erased")
+	Equal(t, "the likely cause", d.explainAfter("node1", 1).Cause, reason)
+	d.api("POST", "/api/v1/commands/release", "selector: rack").is(t, 409, "may be in service")
+}
+
+func TestApplyWarnsOfSlipsThatWouldShowOnlyLater(t *testing.T) {
+	d := startInstaller(t, node(1, "protected: true")+"---\n"+imageProfile)
+	d.writeAsset("system.raw", "QFI\xfb\x00\x00\x00\x03")
+	Contains(t, fmt.Sprint(d.mustApply(node(1, "")).Warnings), "no longer protected", "qemu-img convert")
 }
 
 func TestAForcedDeleteContactsNoBMCAndLeavesNothing(t *testing.T) {

@@ -74,6 +74,8 @@ func (c console) Read(data []byte) (int, error) {
 	n, err := c.ReadWriteCloser.Read(data)
 	if closed, ok := errors.AsType[websocket.CloseError](err); ok {
 		err = errors.New(closed.Reason)
+	} else if errors.Is(err, io.EOF) && err != io.EOF { //nolint:errorlint // the bare one is an orderly end
+		err = errors.New("the daemon has gone")
 	}
 	return n, err
 }

@@ -38,17 +38,20 @@ func (f *follower) follow(ctx context.Context, after string) error {
 			f.pending[effect.Machine] = &f.effects[i]
 		}
 	}
-	for reached := time.Now(); len(f.pending) > 0; {
+	for reached, lost := time.Now(), false; len(f.pending) > 0; {
 		next, err := f.round(ctx, after)
 		after = cmp.Or(next, after)
 		_, refused := errors.AsType[*api.Problem](err)
 		switch {
 		case err == nil:
-			reached = time.Now()
+			reached, lost = time.Now(), false
 		case ctx.Err() != nil:
 			return errors.New("stopped waiting; the work goes on, unless `firesteel cancel` ends it")
 		case refused || time.Since(reached) > outageLimit:
 			return err
+		case !lost:
+			lost = true
+			fmt.Fprintf(f.out, "lost the daemon, and will try for %.0f minutes; the work resumes when it is back\n", outageLimit.Minutes())
 		default:
 			time.Sleep(time.Second)
 		}

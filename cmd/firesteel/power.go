@@ -27,6 +27,8 @@ off cuts the power, and soft asks the operating system to shut down. cycle switc
 		RunE: withClient(func(command *cobra.Command, daemon *client.Client, args []string) (err error) {
 			var power api.Power
 			switch {
+			case !slices.Contains(words, args[1]) && slices.Contains(words, args[0]):
+				return fmt.Errorf("the machine comes first: firesteel power %s %s", args[1], args[0])
 			case !slices.Contains(words, args[1]):
 				return errors.New(suggest.Unknown("action", args[1], words))
 			case args[1] == status:
@@ -39,7 +41,7 @@ off cuts the power, and soft asks the operating system to shut down. cycle switc
 			}
 			return output.print(command.OutOrStdout(), power, func() {
 				if power.State == api.PowerUnknown {
-					fmt.Fprintf(command.OutOrStdout(), "%s: unknown; there is no way to read its power\n", power.Machine)
+					fmt.Fprintf(command.OutOrStdout(), "%s: unknown; Wake-on-LAN cannot tell, and a hook must print just on or off\n", power.Machine)
 				} else {
 					fmt.Fprintf(command.OutOrStdout(), "%s is %s\n", power.Machine, power.State)
 				}

@@ -152,7 +152,7 @@ func shortfall(effects []api.Effect) error {
 	}
 	switch {
 	case count[api.Failed] > 0:
-		return fmt.Errorf("%d of %d machines failed", count[api.Failed], len(effects))
+		return fmt.Errorf("it fell short on %d of %d machines", count[api.Failed], len(effects)-count[api.Skipped])
 	case count[api.Skipped] == len(effects):
 		return errors.New("every machine was skipped, so nothing was changed")
 	}

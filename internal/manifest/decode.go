@@ -261,7 +261,11 @@ func splitAtComma(before, item *yaml.Node) bool {
 
 func (d *decoder) decodeMap(node *yaml.Node, target reflect.Value, path string) {
 	if node.Kind != yaml.MappingNode {
-		d.fail(node, path, "want a map of key: value, and found %s", describe(node))
+		example := "key: value"
+		if target.Kind() == reflect.Struct {
+			example += ", such as {" + fieldsOf(target.Type()).names[0] + ": ...}"
+		}
+		d.fail(node, path, "want a map of %s, and found %s", example, describe(node))
 		return
 	}
 	switch field := target.Addr().Interface().(type) {

@@ -2,9 +2,11 @@
 package hook
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -99,7 +101,21 @@ func (p *Provider) run(ctx context.Context, verb string, variables ...string) (s
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}
-	return "", fault.Refused.Errorf("cannot be started (%v); %s must be an executable program, or a script that starts with #!", err, path)
+	return "", whyUnstarted(path, err)
+}
+
+// whyUnstarted looks at the file, since a missing interpreter gives the same error as a missing hook.
+func whyUnstarted(path string, err error) error {
+	file, openErr := os.Open(path)
+	if errors.Is(openErr, fs.ErrNotExist) {
+		return fault.Refused.Errorf("cannot be started: there is no such file as %s", path)
+	} else if openErr == nil {
+		defer file.Close()
+		if line, _ := bufio.NewReader(io.LimitReader(file, maxOutput)).ReadString('\n'); strings.HasSuffix(line, "\r\n") || strings.HasPrefix(line, "\ufeff") {
+			return fault.Refused.Errorf("cannot be started: %s was saved with Windows line endings or a byte-order mark; run dos2unix on it", path)
+		}
+	}
+	return fault.Refused.Errorf("cannot be started (%v); %s must be an executable program, or a script whose #! line names one", err, path)
 }
 
 func (p *Provider) environment(verb string) []string {

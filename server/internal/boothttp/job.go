@@ -3,6 +3,7 @@ package boothttp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -36,13 +37,17 @@ func (h *routes) job(ctx context.Context, work *lifecycle.Work, profile *profile
 		Task: agentwire.Install, Disk: work.Disk, WipeOtherDisks: profile.Spec().Install.WipeOtherDisks,
 		Image: image.URL, SHA256: image.SHA256, BeforeReboot: image.BeforeReboot, Confidential: image.Confidential,
 	}
-	if job.SHA256 == "" {
+	if image.Asset != "" { // the agent would find a wrong digest only once it had erased the disk
 		ctx, cancel := context.WithTimeout(ctx, digestWait)
 		defer cancel()
-		if job.SHA256, err = h.digests.Of(ctx, h.Site.Assets, image.Asset); ctx.Err() != nil {
+		switch job.SHA256, err = h.digests.Of(ctx, h.Site.Assets, image.Asset); {
+		case ctx.Err() != nil:
 			return job, errDigesting
-		} else if err != nil {
+		case err != nil:
 			return job, errors.New("install.image: " + h.Site.AssetProblem(image.Asset, err))
+		case image.SHA256 != "" && image.SHA256 != job.SHA256:
+			return job, fmt.Errorf("the SHA-256 of %s is %s, not %s, so nothing was erased; correct install.sha256, or replace the file",
+				image.Asset, job.SHA256, image.SHA256)
 		}
 	}
 	return job, addConfigs(&job, profile, in)

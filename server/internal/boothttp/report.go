@@ -173,6 +173,8 @@ func (h *routes) take(m *message) error {
 		m.note(api.StepReport, m.Text, true)
 	case m.Path == agentwire.PathBooted:
 		m.note(api.StepReport, "the installed system has booted", false)
+	case m.decision.State.Phase == api.PhaseReleasing:
+		m.note(api.StepReport, "the wipe is done", false)
 	default:
 		m.note(api.StepReport, "the installer is done", false)
 	}

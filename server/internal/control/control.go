@@ -118,7 +118,8 @@ func (r *run) orderOne(draft *inventory.Draft, t *target) error {
 		return errors.New("it was provisioned, and may be in service; name it, or pass --reinstall")
 	}
 	order := lifecycle.Order{
-		Verb: r.Verb, Machine: machine, Wipe: r.Wipe, AllDisks: r.AllDisks, Stagger: cmp.Or(r.Stagger, defaultStagger), Ticket: rand.Text(), Now: r.now,
+		Verb: r.Verb, Machine: machine, Wipe: r.Wipe, AllDisks: r.AllDisks, Stagger: cmp.Or(r.Stagger, defaultStagger),
+		Matched: r.Selector != "", Ticket: rand.Text(), Now: r.now,
 	}
 	order.Profile, order.Pin = draft.Pin(machine.Profile)
 	answer, err := state.Obey(order)

@@ -52,7 +52,7 @@ func (c Command) check() error {
 	}
 	switch {
 	case c.AllDisks && !c.Wipe:
-		return refuse(http.StatusBadRequest, "all disks are wiped only together with the option to wipe")
+		return refuse(http.StatusBadRequest, "--all-disks needs --wipe (in the API, allDisks needs wipe)")
 	case c.Stagger > maxStagger:
 		return refuse(http.StatusBadRequest, "the stagger may be up to "+maxStagger.String())
 	case len(c.Machines) > 0 && c.Selector != "":

@@ -31,7 +31,11 @@ func withTarget[T any](d *Driver, machine *api.Machine, call func(bmc.Target) (T
 	if target.BMC, err = view.Login(machine); err != nil {
 		return none, fmt.Errorf("bmc.passwordFrom: %w", err)
 	}
-	return call(target)
+	result, err := call(target)
+	if err != nil && target.BMC.Username != "" && target.BMC.Password == "" {
+		err = fmt.Errorf("%w (no password is stored for it)", err)
+	}
+	return result, err
 }
 
 // change is one under way. It may wait minutes for its turn at the BMC.

@@ -137,7 +137,7 @@ func afterScript(b boot, d *diagnosis) {
 		d.cause = "iPXE refused the kernel: it is for another architecture, has no EFI stub, or is not a kernel at all, such as a saved error page"
 	case script.Plan.Agent:
 		d.patience = kernelPatience
-		d.summary = fmt.Sprintf("iPXE fetched its %s, and the agent never reported", d.event.Step)
+		d.summary = fmt.Sprintf("iPXE fetched its %s, and the agent has not reported", d.event.Step)
 		d.cause = "the agent's kernel did not start, has no driver or firmware for this port, or got no address from DHCP; see the machine's console"
 	case script.Plan.Config:
 		d.patience = kernelPatience

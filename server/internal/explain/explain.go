@@ -62,6 +62,12 @@ func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
 	} else {
 		explanation.Summary, explanation.Cause = "no boot has been seen", e.whyUnheard(view, explanation.MACs)
 	}
+	// The attempt's own reason is known, where the boot's is a guess. A boot after the failure has its own.
+	if boot := explanation.LastBoot; d.State.Phase == api.PhaseFailed && (boot == nil || boot.Events[0].Time.Before(d.State.Since.Add(time.Millisecond))) {
+		if explanation.Cause = d.State.Reason; boot != nil && boot.State == api.BootRunning {
+			boot.State = api.BootStopped
+		}
+	}
 	if d.Action == api.ActionIgnore {
 		explanation.Cause = e.whyUnknown(view, mac)
 	}

@@ -157,7 +157,7 @@ func (p *plan) followMachine(e edit, machine *api.Machine, now time.Time) {
 	switch w := change.Work; {
 	case machine.Protected && w != nil:
 		change = change.Cancel("the machine was protected", now)
-		p.warn(e.document, "protected", "%s", change.Message)
+		p.warn(e.document, "protected", "this cancels the work under way (%s)", w.Goal)
 	case w == nil:
 	case addressOf(machine) != addressOf(machineIn(e.before)):
 		change = change.Rewired(machine.BMC)
@@ -166,6 +166,9 @@ func (p *plan) followMachine(e edit, machine *api.Machine, now time.Time) {
 		if !w.Pins(machine) {
 			p.warn(e.document, "", "this does not reach the open attempt (%s); for that, cancel and start again", w.Goal)
 		}
+	}
+	if before := machineIn(e.before); before != nil && before.Protected && !machine.Protected {
+		p.warn(e.document, "protected", "with this it is no longer protected")
 	}
 	change.PointAtDisk = change.PointAtDisk && !machine.Protected
 	for _, mac := range machine.MACs {

@@ -25,9 +25,11 @@ type Order struct {
 	Wipe    bool
 	// AllDisks widens Wipe.
 	AllDisks bool
-	Stagger  api.Duration
-	Ticket   string // for any work that it opens
-	Now      time.Time
+	// Matched is set where a selector took the machine, which the operator may not have foreseen.
+	Matched bool
+	Stagger api.Duration
+	Ticket  string // for any work that it opens
+	Now     time.Time
 }
 
 // Answer is what an order does. If that is nothing, its State is the one before.
@@ -116,10 +118,13 @@ func (s State) open(o Order, purpose api.Purpose) Answer {
 		w.Timeout = rebootTimeout
 		a.State, a.Message = s.enter(api.PhaseAvailable, o.Now), fmt.Sprintf("restart it into the profile %s, which runs in RAM", o.Pin.Name)
 	case api.PurposeShutdown:
-		a.State, a.Message = s.enter(api.PhaseReleasing, o.Now), "switch it off and release it; its disks are left as they are"
+		a.State, a.Message = s.enter(api.PhaseReleasing, o.Now), "release it; its disks are left as they are"
+		if ControlsOf(o.Machine.BMC).Off {
+			a.Message = "switch it off and " + a.Message
+		}
 	}
 	w.Goal = a.Message
-	if a.NeedsConfirm = w.Erases() || (inService && purpose != api.PurposeShutdown); a.NeedsConfirm && inService {
+	if a.NeedsConfirm = w.Erases() || (inService && (purpose != api.PurposeShutdown || o.Matched)); a.NeedsConfirm && inService {
 		a.Message += "; it was provisioned, and may be in service"
 	}
 	a.Work, a.Warning, a.PointAtDisk = w, "", false
@@ -127,7 +132,7 @@ func (s State) open(o Order, purpose api.Purpose) Answer {
 	w.Stage, w.ManualStep = firstStage(o.Machine.BMC, purpose)
 	if a.ManualStep = w.ManualStep; w.Stage == api.StageWaiting && !w.IsAttempt() { // there is nothing for the daemon to do
 		if a.Work = nil; purpose == api.PurposeShutdown {
-			a.State, a.Message = a.released(o.Now), "release it; its disks are left as they are"
+			a.State = a.released(o.Now)
 		}
 	}
 	return a
@@ -158,19 +163,26 @@ func (s State) adopt(o Order) (Answer, error) {
 	case s.Work != nil:
 		return Answer{}, s.busy()
 	}
+	message := "mark it provisioned, without touching it"
+	if s.Phase == api.PhaseFailed && !s.Intact && !s.Ended.Unbooted {
+		message += ", although its disk may not hold a whole system"
+	}
 	if s.Ended.Unbooted && s.Ended.Unreported != (Pin{}) {
 		s = s.installed(s.Ended.Unreported, nil, o.Now)
 	} else if !s.Ended.Unbooted && !s.Intact { // else it vouches for what is on record
 		s = s.installed(Pin{}, nil, o.Now)
 	}
 	s.Ended.Unbooted = false
-	return Answer{Change: Change{State: s.enter(api.PhaseProvisioned, o.Now), Message: "mark it provisioned, without touching it"}}, nil
+	return Answer{Change: Change{State: s.enter(api.PhaseProvisioned, o.Now), Message: message}}, nil
 }
 
 // Cancel ends any work, and leaves the power as it is.
 func (s State) Cancel(why string, now time.Time) Change {
 	w := s.Work
 	switch {
+	case w == nil && s.Warning != "":
+		s.Warning = ""
+		return Change{State: s, Message: "its warning is cleared"}
 	case w == nil:
 		return Change{State: s, Message: "there is nothing to cancel"}
 	case w.Stage == api.StageFirstBoot:

@@ -89,33 +89,51 @@ type Report struct {
 
 // Receive takes a report. Its errors are ErrOver and ErrNotYet.
 func (s State) Receive(r Report) (Change, error) {
-	w := s.Work
-	switch finished := sameTicket(s.Ended.Ticket, r.Ticket); {
-	case finished && r.Path == agentwire.PathBooted && s.Ended.Unbooted && (w.Holds(r.Ticket) || (w == nil && s.Phase == api.PhaseFailed)):
-		if s.Ended.Unreported != (Pin{}) {
+	switch {
+	case sameTicket(s.Ended.Ticket, r.Ticket):
+		return s.afterEnd(r)
+	case !s.Work.Holds(r.Ticket):
+		return Change{}, ErrOver
+	case r.Path == agentwire.PathStart:
+		return s.started(r)
+	case r.Path == agentwire.PathProgress:
+		return Change{State: s.progressed(r)}, nil
+	case r.Path != agentwire.PathFailed:
+		return s.done(r)
+	case !s.Work.Agent:
+		s = s.edit(func(w *Work) { w.Writing = true })
+	case s.Work.Writing:
+		r.Text += "; what the disk held is lost"
+	}
+	return s.Fail(r.Text, r.Now), nil
+}
+
+// afterEnd takes a report whose installer has ended: a repeat, or the installed system's.
+func (s State) afterEnd(r Report) (Change, error) {
+	open, unreported := s.Work.Holds(r.Ticket), s.Ended.Unreported != Pin{}
+	switch {
+	case r.Path == agentwire.PathBooted && s.Ended.Unbooted && (open || (s.Work == nil && s.Phase == api.PhaseFailed)):
+		if unreported {
 			s = s.installed(s.Ended.Unreported, nil, r.Now)
 		}
 		return s.provisioned("the installed system has booted", r.Now), nil
-	case finished && s.Ended.Unreported == Pin{} && (r.Path == agentwire.PathDone || r.Path == agentwire.PathBooted):
+	case (r.Path == agentwire.PathDone || r.Path == agentwire.PathBooted) && !unreported:
 		return Change{State: s}, nil
-	case !w.Holds(r.Ticket), finished && r.Path != agentwire.PathFailed:
-		return Change{}, ErrOver
-	}
-	switch r.Path {
-	case agentwire.PathStart:
-		return s.started(r)
-	case agentwire.PathFailed:
+	case r.Path == agentwire.PathFailed && open:
 		s.Ended.Unbooted = false
 		return s.Fail(r.Text, r.Now), nil
-	case agentwire.PathProgress:
-		// The agent writes nothing until its first line is acknowledged.
-		if announced := !w.Agent || r.Text != ""; w.Stage != api.StageStopping && (w.Stage != api.StageRunning || (announced && !w.Writing)) {
-			s = s.running(r.Now).edit(func(w *Work) { w.Writing = w.Writing || announced })
-		}
-		return Change{State: s}, nil
-	default:
-		return s.done(r)
 	}
+	return Change{}, ErrOver
+}
+
+// progressed counts on the agent's writing nothing until its first line is acknowledged.
+func (s State) progressed(r Report) State {
+	w := s.Work
+	writing := w.Writing || !w.Agent || r.Text != ""
+	if w.Stage == api.StageStopping || (w.Stage == api.StageRunning && writing == w.Writing) {
+		return s
+	}
+	return s.running(r.Now).edit(func(w *Work) { w.Writing = writing })
 }
 
 // running notes that an installer is at work, whether or not its script was seen.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,8 +38,8 @@ func (s Site) Input(machine *api.Machine, secret func(name, key string) (string,
 func (s Site) AssetProblem(name string, err error) string {
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && (path.Dir(name) == "agent/amd64" || path.Dir(name) == "agent/arm64"):
-		return fmt.Sprintf("the agent's image is missing; build it with `deploy/build-agent-image --arch %s %s`",
-			path.Base(path.Dir(name)), filepath.Join(s.Assets, path.Dir(name)))
+		return fmt.Sprintf("the agent's image is missing; build it with `make agent-image ARCH=%s DATA_DIR=%s`",
+			path.Base(path.Dir(name)), filepath.Dir(s.Assets))
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Sprintf("there is no file %.200q", filepath.Join(s.Assets, name))
 	case errors.Is(err, confine.ErrOutside):
@@ -67,6 +68,8 @@ func (s Site) examine(name string) string {
 	switch kind := http.DetectContentType(start[:n]); {
 	case n == 0:
 		return fmt.Sprintf("%.200q is empty", filepath.Join(s.Assets, name))
+	case bytes.HasPrefix(start, []byte("QFI\xfb")):
+		return fmt.Sprintf("%.200q is a qcow2 image; make it raw with `qemu-img convert -O raw`", filepath.Join(s.Assets, name))
 	case strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "text/xml"):
 		return fmt.Sprintf("%.200q is a web page, as a failed download leaves", filepath.Join(s.Assets, name))
 	}
