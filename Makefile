@@ -2,8 +2,10 @@
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,$(shell command -v sudo))
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firesteel-tools
 IPMI_SIM := $(TOOLS)/openipmi/usr/bin/ipmi_sim
+GRPCURL_VERSION := 1.9.3
+GRPCURL := $(TOOLS)/grpcurl/bin/grpcurl
 # Debian keeps ip and dnsmasq outside an ordinary user's PATH.
-export PATH := $(PATH):/usr/sbin:/sbin:$(dir $(IPMI_SIM))
+export PATH := $(PATH):/usr/sbin:/sbin:$(dir $(IPMI_SIM)):$(dir $(GRPCURL))
 IN_LAB := $(AS_ROOT) env "PATH=$(PATH)" "CI=$(CI)"
 
 LINT_VERSION := v2.15.0
@@ -12,11 +14,15 @@ LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf dnsmasq-base iproute2 busybo
 DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
 AGENT_PACKAGES := cpio kmod xz-utils zstd
 
-.PHONY: build agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages long-packages
+.PHONY: build generate agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages long-packages
 
 build:
 	CGO_ENABLED=0 go build -o bin/firesteel ./cmd/firesteel
 	CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=false -ldflags '-s -w' -o bin/firesteel-agent ./cmd/firesteel-agent
+
+# The Go code of the .proto files is committed, so this is needed only after one of them changes.
+generate:
+	go -C server/internal/matchbox/rpc/generate run .
 
 # For other machines or another daemon: make agent-image ARCH=arm64 DATA_DIR=/srv/firesteel
 ARCH := amd64
@@ -67,14 +73,22 @@ lab-packages: $(IPMI_SIM)
 	REFRESH_LISTS=1 scripts/install-packages $(LAB_PACKAGES) $(AGENT_PACKAGES) $(DISK_PACKAGES) curl
 
 # The race detector needs a C compiler. curl is a second TFTP client, systemd checks the units,
-# and the rest are the Redfish client and the disk tools that the tests are held against.
-test-packages: $(IPMI_SIM)
-	scripts/install-packages gcc libc6-dev curl systemd redfishtool $(DISK_PACKAGES)
+# and the rest are the gRPC, OpenPGP and Redfish clients and the disk tools that the tests are held against.
+test-packages: $(IPMI_SIM) $(GRPCURL)
+	scripts/install-packages gcc libc6-dev curl systemd gnupg redfishtool $(DISK_PACKAGES)
 
 # Its package is only unpacked, since installing it would start a service. Without apt, the tests that need it skip.
 $(IPMI_SIM):
 	REFRESH_LISTS=1 scripts/install-packages libopenipmi0 libpopt0
 	-mkdir -p $(TOOLS)/openipmi && cd $(TOOLS)/openipmi && apt-get download -q openipmi && dpkg-deb -x openipmi_*.deb . && rm openipmi_*.deb
+
+# Debian has no package of it.
+$(GRPCURL):
+	if command -v micromamba >/dev/null; then \
+		micromamba create -y -p $(TOOLS)/grpcurl -c conda-forge grpcurl=$(GRPCURL_VERSION); \
+	else \
+		CGO_ENABLED=0 GOBIN=$(@D) go install github.com/fullstorydev/grpcurl/cmd/grpcurl@v$(GRPCURL_VERSION); \
+	fi
 
 $(LINT):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
