@@ -23,6 +23,7 @@ type connections struct {
 	mu        sync.Mutex
 	strangers []*connection // yet to show a certificate; the oldest is first
 	clients   []*connection
+	stopping  bool
 }
 
 type connection struct {
@@ -39,6 +40,9 @@ func (all *connections) Accept() (net.Conn, error) {
 	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	if all.stopping {
+		raw.Close() // its handshake fails at once
+	}
 	if len(all.strangers) == maxStrangers {
 		all.strangers[0].Conn.Close()
 		all.strangers = slices.Delete(all.strangers, 0, 1)
@@ -48,9 +52,11 @@ func (all *connections) Accept() (net.Conn, error) {
 	return c, nil
 }
 
+// closeStrangers also closes those that are yet to come.
 func (all *connections) closeStrangers() {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	all.stopping = true
 	for _, c := range all.strangers {
 		c.Conn.Close()
 	}

@@ -79,7 +79,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return fmt.Errorf("cannot serve gRPC on %s: %w", listener.Addr(), err)
 	case <-ctx.Done():
 		stop(server, connections)
-		<-ended
+		if err := <-ended; err != nil && !errors.Is(err, grpc.ErrServerStopped) { // the stop may come before the start
+			s.log.Warn("the gRPC listener failed as it was closed", "error", err)
+		}
 		return nil
 	}
 }
