@@ -93,14 +93,15 @@ type LastBoot struct {
 
 // Explanation says what a machine would get and why, and what became of its last boot.
 type Explanation struct {
-	Machine  string    `json:"machine,omitempty" doc:"Empty for an unknown MAC."`
-	MACs     []MAC     `json:"macs"`
-	Phase    Phase     `json:"phase,omitempty"`
-	Action   Action    `json:"action"`
-	Profile  string    `json:"profile,omitempty"`
-	Reasons  []string  `json:"reasons"`
-	Problems []string  `json:"problems,omitempty" doc:"What would stop a boot that started now."`
-	LastBoot *LastBoot `json:"lastBoot,omitempty" doc:"Absent if the machine has not been heard."`
-	Summary  string    `json:"summary" doc:"Where the last boot stopped."`
-	Cause    string    `json:"cause,omitempty" doc:"The likely cause, and what to do."`
+	Machine  string          `json:"machine,omitempty" doc:"Empty for an unknown MAC."`
+	MACs     []MAC           `json:"macs"`
+	Phase    Phase           `json:"phase,omitempty"`
+	Action   Action          `json:"action"`
+	Profile  string          `json:"profile,omitempty"`
+	Reasons  []string        `json:"reasons"`
+	Matchbox *MatchboxChoice `json:"matchbox,omitempty" doc:"Where a Matchbox folder is served, and the machine is not the inventory's own."`
+	Problems []string        `json:"problems,omitempty" doc:"What would stop a boot that started now."`
+	LastBoot *LastBoot       `json:"lastBoot,omitempty" doc:"Absent if the machine has not been heard."`
+	Summary  string          `json:"summary" doc:"Where the last boot stopped."`
+	Cause    string          `json:"cause,omitempty" doc:"The likely cause, and what to do."`
 }

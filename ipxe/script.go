@@ -19,9 +19,14 @@ import (
 // IPv6 router. Embedded in iPXE, it tries each port in turn, several times over, since a switch may block
 // a port for up to a minute after iPXE resets the link.
 func EntryScript(server string) string {
-	chain := func(port string) string {
-		return "chain --autofree " + server + "/ipxe?mac=${" + port + "/mac:hexhyp}&arch=${buildarch}"
-	}
+	return searchScript(func(port string) string { return server + "/ipxe?mac=${" + port + "/mac:hexhyp}&arch=${buildarch}" })
+}
+
+// RelayScript finds a port as EntryScript does, and then runs the script at address.
+func RelayScript(address string) string { return searchScript(func(string) string { return address }) }
+
+func searchScript(address func(port string) string) string {
+	chain := func(port string) string { return "chain --autofree " + address(port) }
 	return `#!ipxe
 imgfree
 isset ${netX/ip} || goto search

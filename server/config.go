@@ -15,20 +15,22 @@ const Off = "off"
 
 // Config is the daemon's settings. Each field is the flag of that name; see docs/daemon.md.
 type Config struct {
-	DataDir        string
-	Interfaces     []string
-	Advertise      string
-	DHCP           string
-	TFTP           string
-	TFTPBlockSize  int
-	TFTPSinglePort bool
-	HTTP           string
-	API            string
-	RouterAdvert   string
-	Load           []string
-	Discover       bool
-	HooksDir       string
-	Log            *slog.Logger
+	DataDir           string
+	Interfaces        []string
+	Advertise         string
+	DHCP              string
+	TFTP              string
+	TFTPBlockSize     int
+	TFTPSinglePort    bool
+	HTTP              string
+	API               string
+	RouterAdvert      string
+	Load              []string
+	Discover          bool
+	Matchbox          MatchboxConfig // its DataPath is --matchbox-dir
+	MatchboxAnswerAll bool
+	HooksDir          string
+	Log               *slog.Logger
 }
 
 // DefaultConfig returns the defaults, with no DataDir.
@@ -62,6 +64,9 @@ func (c Config) check() error {
 	}
 	if host, _, _ := net.SplitHostPort(c.API); c.API != Off && host != "localhost" && !net.ParseIP(host).IsLoopback() {
 		return fmt.Errorf("--api %q: the API has no TLS, so it listens only on loopback; reach it through SSH or a proxy with TLS", c.API)
+	}
+	if m := c.Matchbox; m.DataPath == "" && (m.AssetsPath+m.RPCAddress+m.KeyRingPath != "" || c.MatchboxAnswerAll) {
+		return errors.New("the other --matchbox- flags need --matchbox-dir")
 	}
 	_, err := c.advertised()
 	return err

@@ -28,14 +28,14 @@ func (s *Server) listen(ctx context.Context) error {
 	s.address.interfaces = s.config.Interfaces
 	firmware := &netboot.Handlers{
 		Inventory: s.inventory, Timeline: s.timeline, Loaders: s.site.Loaders, Log: s.config.Log,
-		Discovered: s.discovered, URL: s.bootURL, Offered: func(dhcp.Request) {}, Asked: s.driver.Asked,
+		Discovered: s.discovered, Matchbox: s.matchbox, URL: s.bootURL, Offered: func(dhcp.Request) {}, Asked: s.driver.Asked,
 	}
 	if err := s.listenDHCP(ctx, firmware); err != nil {
 		return err
 	}
 	responder := s.listenForSolicitations(ctx)
 	boot := boothttp.Config{
-		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Discovered: s.discovered, URL: s.bootURL,
+		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Discovered: s.discovered, Matchbox: s.matchbox, Folder: s.folder, URL: s.bootURL,
 		Scripted: func(mac api.MAC, d decision.Decision) {
 			if responder != nil {
 				responder.Done(mac)
@@ -85,7 +85,7 @@ func (s *Server) listenForSolicitations(ctx context.Context) *routeradv.Responde
 	}
 	responder, err := routeradv.Listen(ctx, routeradv.Config{Interfaces: s.config.Interfaces, Log: s.config.Log,
 		Answered: func(mac api.MAC, offered time.Time) {
-			if machine := s.inventory.View().Owner(mac); machine != nil {
+			if machine := s.inventory.View().Owner(mac); machine != nil || s.timeline.Named(mac) {
 				event := timeline.NewEvent(api.StepRouter, machine, mac, netip.Addr{}, offered)
 				event.Message = "ended iPXE's wait for an IPv6 router"
 				s.timeline.Record(event)

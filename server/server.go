@@ -13,10 +13,12 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/manifest"
+	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/driver"
 	"github.com/firesteel/firesteel/server/internal/explain"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
@@ -36,15 +38,17 @@ type Server struct {
 	discovered *discovery.List
 	explainer  *explain.Explainer
 	driver     *driver.Driver
+	folder     *web.Site // nil without a Matchbox folder
+	matchbox   decision.Matchbox
 	addresses  Addresses
 
 	tasks    []task
-	closers  []func()
+	closers  closers
 	stopping chan struct{}
 }
 
 // Addresses is where a server listens. One that is off is nil.
-type Addresses struct{ TFTP, HTTP, API net.Addr }
+type Addresses struct{ TFTP, HTTP, API, MatchboxRPC net.Addr }
 
 // Open opens the data folder, binds the ports, and applies the files in config.Load. Requests wait until Run.
 func Open(ctx context.Context, config Config) (*Server, error) {
@@ -52,9 +56,9 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, timeline: timeline.New(), discovered: discovery.New(config.Discover), stopping: make(chan struct{})}
-	for _, step := range []task{s.openState, s.prepareDriver, s.endRestoredWork, s.listen, s.Load} {
+	for _, step := range []task{s.addMatchbox, s.openState, s.prepareDriver, s.endRestoredWork, s.listen, s.Load} {
 		if err := step(ctx); err != nil {
-			s.close()
+			s.closers.close()
 			return nil, err
 		}
 	}
@@ -84,7 +88,7 @@ func (s *Server) Addresses() Addresses { return s.addresses }
 // Run serves until ctx ends or a listener fails. It lets requests finish for a few seconds, stores the last
 // events, and closes the server.
 func (s *Server) Run(ctx context.Context) error {
-	defer s.close()
+	defer s.closers.close()
 	view := s.inventory.View()
 	s.config.Log.Info("ready", "dhcp", s.config.DHCP, "interfaces", cmp.Or(strings.Join(s.config.Interfaces, ","), "all"),
 		"tftp", orOff(s.addresses.TFTP), "http", orOff(s.addresses.HTTP), "api", orOff(s.addresses.API),
@@ -117,8 +121,11 @@ func orOff(address net.Addr) string {
 	return address.String()
 }
 
-func (s *Server) close() {
-	for _, closeOne := range slices.Backward(s.closers) {
+// closers undoes what was opened, the last first.
+type closers []func()
+
+func (c closers) close() {
+	for _, closeOne := range slices.Backward(c) {
 		closeOne()
 	}
 }

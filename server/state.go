@@ -72,7 +72,7 @@ func (s *Server) prepareDriver(context.Context) error {
 		return err
 	}
 	s.explainer = &explain.Explainer{
-		Timeline: s.timeline, Site: s.site, Discovered: s.discovered, URL: s.bootURL, Interfaces: s.config.Interfaces,
+		Timeline: s.timeline, Site: s.site, Discovered: s.discovered, Matchbox: s.matchbox, Folder: s.folder, URL: s.bootURL, Interfaces: s.config.Interfaces,
 		DHCPOff: s.config.DHCP == Off, TFTPOff: s.config.TFTP == Off, HTTPOff: s.config.HTTP == Off,
 	}
 	s.driver = driver.New(driver.Config{
@@ -113,6 +113,6 @@ func (s *Server) restoreEvents() error {
 	view := s.inventory.View()
 	return s.journal.Restore(events, func(event *timeline.Event) bool {
 		owner := view.Owner(event.MAC)
-		return owner != nil && owner.Name == event.Machine
+		return (owner != nil && owner.Name == event.Machine) || (event.Machine == "" && s.timeline.Named(event.MAC))
 	})
 }

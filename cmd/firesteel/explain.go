@@ -1,8 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,6 +57,22 @@ func printExplanation(out io.Writer, e api.Explanation) {
 		line("Action:", string(e.Action)+", profile "+e.Profile)
 	}
 	lines("Because:", e.Reasons)
+	if choice := e.Matchbox; choice != nil {
+		var labels, losers []string
+		for _, key := range slices.Sorted(maps.Keys(choice.Labels)) {
+			labels = append(labels, key+"="+choice.Labels[key])
+		}
+		for _, loser := range choice.Losers {
+			losers = append(losers, loser.Group+": "+loser.Reason)
+		}
+		if unlisted := choice.Groups - len(losers) - min(1, len(choice.Group)); unlisted > 0 {
+			losers = append(losers, fmt.Sprintf("and %d more", unlisted))
+		}
+		line("Labels:", strings.Join(labels, " "))
+		line("Group:", cmp.Or(choice.Group, "none matches"))
+		lines("Other groups:", losers)
+		lines("Skipped:", choice.Broken)
+	}
 	lines("Problems:", e.Problems)
 	causeLabel := "Likely cause:"
 	if e.LastBoot == nil {

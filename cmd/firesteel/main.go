@@ -14,7 +14,9 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+	root := newRootCommand()
+	root.SetArgs(arguments(os.Args))
+	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, printableLines(err.Error()))
 		os.Exit(1)
 	}
@@ -37,7 +39,7 @@ and by default the local daemon with the admin.token in its data folder.`,
 	root.PersistentFlags().String("data-dir", defaultDataDir(), "the daemon's data `folder`")
 	root.PersistentFlags().BoolP("yes", "y", false, "do not ask before erasing a disk, or restarting a machine that is provisioned")
 	root.AddCommand(
-		newServeCommand(), newApplyCommand(), newGetCommand(), newDeleteCommand(),
+		newServeCommand(), newMatchboxCommand(), newApplyCommand(), newGetCommand(), newDeleteCommand(),
 		newExplainCommand(), newRenderCommand(), newEventsCommand(), newBackupCommand(), newPowerCommand(), newConsoleCommand(),
 	)
 	root.AddCommand(newLifecycleCommands()...)

@@ -14,7 +14,9 @@ import (
 	"github.com/firesteel/firesteel/server"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"firesteel": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"firesteel": main, matchboxName: main})
+}
 
 // Each script has its own daemon on loopback. `boot AGENT PATH` fetches a boot route.
 func TestScripts(t *testing.T) {

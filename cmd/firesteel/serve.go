@@ -55,6 +55,12 @@ A flag wins over a variable, and a variable over the file. SIGHUP applies the --
 	flags.StringArrayVar(&config.Load, "load", nil, "a file or folder `path` to apply at start; repeatable")
 	flags.BoolVar(&config.Discover, "discover", false, "boot each unknown machine into the agent once, which only reads its hardware")
 	flags.StringVar(&config.HooksDir, "hooks-dir", "", "the `folder` of the programs that exec:// names (default hooks in the data folder)")
+	flags.StringVar(&config.Matchbox.DataPath, "matchbox-dir", "", "a Matchbox data `folder`, served live to the machines that the inventory has no work for")
+	flags.StringVar(&config.Matchbox.AssetsPath, "matchbox-assets-path", "", "the `folder` of its assets (default assets in it)")
+	flags.BoolVar(&config.MatchboxAnswerAll, "matchbox-answer-all", false, "have DHCP answer every MAC, and not only those that a group or a machine names")
+	addFolderFlags(&config.Matchbox, func(value *string, name, fallback, usage string) {
+		flags.StringVar(value, "matchbox-"+name, fallback, usage)
+	})
 	flags.StringVar(&logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "the log's `format`: text or json")
 	completeFlag(command, "dhcp", "proxy", server.Off)
@@ -78,6 +84,12 @@ func newLogger(out io.Writer, levelName, format string) (*slog.Logger, error) {
 	return nil, fmt.Errorf("--log-format %q: use text or json", format)
 }
 
+func notifySystemd(log *slog.Logger, state string) {
+	if _, err := daemon.SdNotify(false, state); err != nil {
+		log.Warn("cannot notify systemd", "error", err)
+	}
+}
+
 func serve(ctx context.Context, config server.Config) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
@@ -85,12 +97,7 @@ func serve(ctx context.Context, config server.Config) error {
 	if err != nil {
 		return err
 	}
-	notify := func(state string) {
-		if _, err := daemon.SdNotify(false, state); err != nil {
-			config.Log.Warn("cannot notify systemd", "error", err)
-		}
-	}
-	notify(daemon.SdNotifyReady)
+	notifySystemd(config.Log, daemon.SdNotifyReady)
 	go func() {
 		for {
 			select {
@@ -101,7 +108,7 @@ func serve(ctx context.Context, config server.Config) error {
 					config.Log.Info("applied the --load files again")
 				}
 			case <-ctx.Done():
-				notify(daemon.SdNotifyStopping)
+				notifySystemd(config.Log, daemon.SdNotifyStopping)
 				return
 			}
 		}

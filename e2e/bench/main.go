@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command bench times a guest from power-on to its loaded kernel, under firesteel and under dnsmasq with
-// nginx, by turns. It fails if a ratio misses its target.
+// nginx, by turns, and the scripts from a Matchbox folder as that grows. It fails if a ratio misses its target.
 package main
 
 import (
@@ -33,9 +33,13 @@ var firmwares = []firmware{
 // server starts a boot server on the lab's server host, and returns its processes.
 type server func() ([]*lab.Process, error)
 
-func main() { lab.Main(bench) }
+func main() {
+	lab.Main(func(l *lab.Lab, program string) error {
+		return errors.Join(benchMatchbox(l, program), benchBoot(l, program))
+	})
+}
 
-func bench(l *lab.Lab, program string) error {
+func benchBoot(l *lab.Lab, program string) error {
 	ours, err := firesteel(l, program)
 	if err != nil {
 		return err

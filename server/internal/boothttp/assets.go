@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
@@ -17,7 +18,10 @@ func (h *routes) asset(w http.ResponseWriter, r *http.Request) {
 	name := strings.TrimLeft(strings.TrimPrefix(r.URL.Path, "/assets/"), "/")
 	v := h.assetVisit(r)
 	file, info, err := confine.Open(h.Site.Assets, name)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) && h.Folder != nil && h.Folder.Assets != "" {
+		h.matchboxAsset(w, r, v, name)
+		return
+	} else if err != nil {
 		refuseAsset(w, err)
 		h.recordAsset(v, name, h.Site.AssetProblem(name, err), true)
 		return
@@ -31,9 +35,13 @@ func (h *routes) asset(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("ETag", fmt.Sprintf(`"%x-%x"`, info.ModTime().UnixNano(), info.Size()))
 	download := &countingWriter{ResponseWriter: w}
 	http.ServeContent(download, r, "", info.ModTime(), file)
-	switch {
-	case download.status == http.StatusOK && download.sent < info.Size():
-		h.recordAsset(v, name, fmt.Sprintf("%.300s broke off after %d of %d bytes", name, download.sent, info.Size()), true)
+	h.recordDownload(v, name, download)
+}
+
+func (h *routes) recordDownload(v *visit, name string, download *countingWriter) {
+	switch size, _ := strconv.ParseInt(download.Header().Get("Content-Length"), 10, 64); {
+	case download.status == http.StatusOK && download.sent < size:
+		h.recordAsset(v, name, fmt.Sprintf("%.300s broke off after %d of %d bytes", name, download.sent, size), true)
 	case download.status == http.StatusOK:
 		h.recordAsset(v, name, fmt.Sprintf("%.300s, %d bytes", name, download.sent), false)
 	}
@@ -64,7 +72,7 @@ func (h *routes) assetVisit(r *http.Request) *visit {
 	if named {
 		v.machine = h.Inventory.View().Owner(v.mac)
 	}
-	v.own = v.own && named && (v.machine != nil || h.Discovered.Unread(v.mac) != nil)
+	v.own = v.own && named
 	return &v
 }
 

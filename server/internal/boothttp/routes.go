@@ -21,6 +21,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	Timeline   *timeline.Timeline
 	Site       render.Site
 	Discovered *discovery.List
+	Matchbox   decision.Matchbox
+	Folder     *web.Site // nil without a Matchbox folder
 	// URL gives the boot files' address for a request that arrived on local. The Host header plays no part.
 	URL func(local netip.Addr) string
 	// Scripted is told of each machine whose iPXE has fetched its script. It must not block.
@@ -53,9 +56,13 @@ func New(config Config) http.Handler {
 	}
 	router := chi.NewRouter()
 	router.Use(middleware.GetHead)
-	router.Get("/boot.ipxe", func(w http.ResponseWriter, r *http.Request) { reply(w, plainText, ipxe.EntryScript(h.serverURL(r))) })
-	router.Get("/ipxe", h.script)
-	router.Get("/ignition", h.config)
+	if h.Folder != nil {
+		h.addMatchbox(router)
+	} else {
+		router.Get("/boot.ipxe", func(w http.ResponseWriter, r *http.Request) { reply(w, plainText, ipxe.EntryScript(h.serverURL(r))) })
+		router.Get("/ipxe", h.script)
+		router.Get("/ignition", h.config)
+	}
 	router.Get("/assets/*", h.asset)
 	for _, path := range []string{"", "/", "/{path}"} {
 		router.Post("/report/{mac}/{ticket}"+path, h.report)

@@ -10,6 +10,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
+	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
 )
 
 // Inventory is what a decision is based on.
@@ -38,6 +39,9 @@ type Decision struct {
 	Ticket  string
 	Loader  string // empty for the firmware's default
 	Reasons []string
+	// Matchbox is set where the Matchbox folder answers, with Group once the labels are known.
+	Matchbox bool
+	Group    *folder.Entry
 }
 
 // DiscoveryTicket stands in the report URL of an unknown machine. It opens nothing.

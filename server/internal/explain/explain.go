@@ -3,10 +3,8 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -14,6 +12,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
@@ -23,6 +22,8 @@ type Explainer struct {
 	Timeline   *timeline.Timeline
 	Site       render.Site
 	Discovered *discovery.List
+	Matchbox   decision.Matchbox
+	Folder     *web.Site // nil without a Matchbox folder
 	// URL gives the boot files' address for a request that arrived on local.
 	URL                       func(local netip.Addr) string
 	Interfaces                []string
@@ -31,24 +32,12 @@ type Explainer struct {
 
 // Explain explains mac, with the boots of all ports of its machine.
 func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
-	d := decision.Decide(view, e.Discovered, mac, time.Now())
-	explanation := api.Explanation{MACs: []api.MAC{mac}, Phase: d.State.Phase, Action: d.Action, Reasons: d.Reasons}
-	profile, subject := d.Profile, d.Subject
-	if d.Machine != nil {
-		explanation.Machine, explanation.MACs = d.Machine.Name, d.Machine.MACs
-		if profile == nil { // the problems are then those that `provision` would meet
-			profile, subject = view.Profile(d.Machine.Profile), d.Machine
+	d, query := e.WithFolder(decision.Decide(view, e.Discovered, mac, time.Now()), mac)
+	explanation := e.decided(view, d, mac)
+	if e.Folder != nil && !d.Holds() {
+		if explanation.Matchbox = e.choice(query); d.Group != nil {
+			explanation.Profile, explanation.Problems = d.Group.Profile, e.folderProblems(d.Group, query)
 		}
-	} else if e.Discovered.Get(mac) != nil {
-		explanation.Phase = api.PhaseDiscovered
-	}
-	if profile != nil {
-		if explanation.Problems = e.problems(view, profile, subject); profile != profiles.Agent {
-			explanation.Profile = profile.Spec().Name
-		}
-	}
-	if d.State.Warning != "" {
-		explanation.Reasons = append(explanation.Reasons, d.State.Warning)
 	}
 	if boots := splitBoots(e.Timeline.Of(explanation.MACs)); len(boots) > 0 {
 		found := e.diagnose(boots)
@@ -68,8 +57,31 @@ func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
 			boot.State = api.BootStopped
 		}
 	}
-	if d.Action == api.ActionIgnore {
+	if d.Action == api.ActionIgnore && !d.Matchbox {
 		explanation.Cause = e.whyUnknown(view, mac)
+	}
+	return explanation
+}
+
+// decided is the part of an explanation that says what the machine would get.
+func (e *Explainer) decided(view *inventory.View, d decision.Decision, mac api.MAC) api.Explanation {
+	explanation := api.Explanation{MACs: []api.MAC{mac}, Phase: d.State.Phase, Action: d.Action, Reasons: d.Reasons}
+	profile, subject := d.Profile, d.Subject
+	if d.Machine != nil {
+		explanation.Machine, explanation.MACs = d.Machine.Name, d.Machine.MACs
+		if profile == nil { // the problems are then those that `provision` would meet
+			profile, subject = view.Profile(d.Machine.Profile), d.Machine
+		}
+	} else if e.Discovered.Get(mac) != nil {
+		explanation.Phase = api.PhaseDiscovered
+	}
+	if profile != nil {
+		if explanation.Problems = e.problems(view, profile, subject); profile != profiles.Agent {
+			explanation.Profile = profile.Spec().Name
+		}
+	}
+	if d.State.Warning != "" {
+		explanation.Reasons = append(explanation.Reasons, d.State.Warning)
 	}
 	return explanation
 }
@@ -125,62 +137,4 @@ func (e *Explainer) problems(view *inventory.View, profile *profiles.Profile, ma
 		problems = append(problems, "this daemon runs with --http off, and serves no script")
 	}
 	return problems
-}
-
-// A slip of the hand changes a digit or swaps two. The next port of a card differs as little.
-const maxSlip = 2
-
-func differingDigits(a, b api.MAC) (n int) {
-	for i := range a {
-		if a[i]>>4 != b[i]>>4 {
-			n++
-		}
-		if a[i]&0xf != b[i]&0xf {
-			n++
-		}
-	}
-	return n
-}
-
-func (e *Explainer) whyUnheard(view *inventory.View, macs []api.MAC) string {
-	var unknown []string
-	nearest, hint := maxSlip+1, ""
-	for _, stranger := range e.Timeline.Unknown() {
-		if view.Owner(stranger) != nil {
-			continue
-		}
-		unknown = append(unknown, stranger.String())
-		for _, mac := range macs {
-			if n := differingDigits(mac, stranger); n < nearest {
-				nearest, hint = n, fmt.Sprintf("the unknown MAC %s has asked to boot; if %s is mistyped, or is another port, put that one in macs", stranger, mac)
-			}
-		}
-	}
-	if hint != "" {
-		return hint
-	}
-	cause := "it has not booted from the network, or its broadcasts do not reach this host: check its boot order, its VLAN, any DHCP relay, and the firewall for UDP 67"
-	if len(e.Interfaces) > 0 {
-		cause += "; DHCP listens only on " + strings.Join(e.Interfaces, ", ")
-	}
-	if e.DHCPOff {
-		cause = "it has not booted from the network, or the site's DHCP server does not send iPXE to " + e.Site.URL() + "/boot.ipxe; this daemon runs with --dhcp off"
-	}
-	if len(unknown) > 0 {
-		cause += "; the latest unknown MACs to ask: " + strings.Join(unknown[:min(len(unknown), 3)], ", ")
-	}
-	return cause
-}
-
-// whyUnknown looks for the machine that mac was meant to be. If both have been heard, they are two machines.
-func (e *Explainer) whyUnknown(view *inventory.View, mac api.MAC) string {
-	nearest, cause := maxSlip+1, "no machine has this MAC; apply a Machine with it in macs, or accept it"
-	for machine := range view.Machines() {
-		for _, own := range machine.MACs {
-			if n := differingDigits(mac, own); n < nearest && (e.Progress(machine.MACs) == nil || e.Progress([]api.MAC{mac}) == nil) {
-				nearest, cause = n, fmt.Sprintf("no machine has this MAC, and machine %q has the similar %s; one of the two may be mistyped", machine.Name, own)
-			}
-		}
-	}
-	return cause
 }

@@ -30,6 +30,7 @@ type Handlers struct {
 	Timeline   *timeline.Timeline
 	Loaders    *ipxe.Loaders
 	Discovered *discovery.List
+	Matchbox   decision.Matchbox
 	// Asked is told of the decision for each request to boot. It must not block.
 	Asked func(decision.Decision)
 	// URL gives the boot files' address for a request that arrived on local.
@@ -42,9 +43,9 @@ type Handlers struct {
 // DHCP is a dhcp.Handler.
 func (h *Handlers) DHCP(request dhcp.Request, send func(file string) error) {
 	started := time.Now()
-	d := decision.Decide(h.Inventory.View(), h.Discovered, request.MAC, started)
+	d := h.decide(request.MAC)
 	if request.Stage != dhcp.Lease {
-		if h.Asked(d); d.Machine == nil {
+		if h.Asked(d); d.Machine == nil && !d.Matchbox {
 			h.Discovered.Heard(request.MAC)
 		}
 	}
@@ -70,6 +71,10 @@ func (h *Handlers) DHCP(request dhcp.Request, send func(file string) error) {
 	h.Timeline.Record(event)
 }
 
+func (h *Handlers) decide(mac api.MAC) decision.Decision {
+	return h.Matchbox.ForFirmware(decision.Decide(h.Inventory.View(), h.Discovered, mac, time.Now()), mac)
+}
+
 func (h *Handlers) offer(request dhcp.Request, d decision.Decision, send func(file string) error) (*timeline.Offer, error) {
 	offer := &timeline.Offer{
 		Firmware: request.Firmware,
@@ -78,7 +83,9 @@ func (h *Handlers) offer(request dhcp.Request, d decision.Decision, send func(fi
 		Limited:  request.Client == dhcp.LimitedIPXE,
 		BootPort: request.Stage == dhcp.BootServer,
 	}
-	if offer.Script {
+	if offer.Script && d.Matchbox { // that script adds the labels
+		offer.File = h.URL(request.Server) + "/boot.ipxe"
+	} else if offer.Script {
 		offer.File = h.URL(request.Server) + "/ipxe?mac=" + request.MAC.String()
 		if request.Firmware == api.UEFIARM64 {
 			offer.File += "&arch=" + string(api.ARM64)
@@ -130,7 +137,11 @@ func (scriptFile) Close() error { return nil }
 func (h *Handlers) OpenLoader(request tftp.Request) (io.ReadSeekCloser, error) {
 	file, err := h.Loaders.Open(request.Name)
 	if errors.Is(err, fs.ErrNotExist) && path.Base(request.Name) == autoexec {
-		return scriptFile{strings.NewReader(ipxe.EntryScript(h.URL(request.Local)))}, nil
+		script := ipxe.EntryScript(h.URL(request.Local))
+		if h.Matchbox.Groups != nil {
+			script = ipxe.RelayScript(h.URL(request.Local) + "/boot.ipxe")
+		}
+		return scriptFile{strings.NewReader(script)}, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -140,13 +151,13 @@ func (h *Handlers) OpenLoader(request tftp.Request) (io.ReadSeekCloser, error) {
 // LoaderDone records the end of a TFTP request on the timeline of the machine that has the client's address.
 func (h *Handlers) LoaderDone(transfer tftp.Transfer) {
 	mac, seen := h.Timeline.At(transfer.Client)
-	machine := h.Inventory.View().Owner(mac)
-	if !seen || (machine == nil && h.Discovered.Unread(mac) == nil) || path.Base(transfer.Name) == autoexec ||
+	d := h.decide(mac)
+	if !seen || d.Action == api.ActionIgnore || path.Base(transfer.Name) == autoexec ||
 		(errors.Is(transfer.Err, fs.ErrNotExist) && !h.wasOffered(mac, transfer.Name)) { // loaders probe for files that need not exist
 		h.Log.Debug("TFTP request", "file", transfer.Name, "address", transfer.Client, "bytes", transfer.Bytes, "error", transfer.Err)
 		return
 	}
-	event := timeline.NewEvent(api.StepLoader, machine, mac, transfer.Client, time.Now().Add(-transfer.Duration))
+	event := timeline.NewEvent(api.StepLoader, d.Machine, mac, transfer.Client, time.Now().Add(-transfer.Duration))
 	event.Message = fmt.Sprintf("%s, %d bytes", transfer.Name, transfer.Bytes)
 	if event.Failed = transfer.Err != nil; event.Failed {
 		event.Message = h.loaderProblem(transfer)

@@ -109,6 +109,13 @@ func fieldOr(profile *profiles.Profile, field string) string {
 	return field
 }
 
+// PlanOfForeign is the plan of a script that runs straight through, and is not of our making.
+func PlanOfForeign(script, server string) Plan {
+	plan := planOf(script, server)
+	plan.Config = strings.Contains(script, "/ignition?")
+	return plan
+}
+
 func planOf(script, server string) Plan {
 	var plan Plan
 	ours := func(addresses []string) (names []string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/render"
 )
 
@@ -82,7 +83,12 @@ func (h *handlers) render(_ context.Context, input *renderInput) (*file, error) 
 	if err != nil {
 		return nil, err
 	}
-	d := decision.Decide(view, h.Discovered, mac, time.Now())
+	d, query := h.Explainer.WithFolder(decision.Decide(view, h.Discovered, mac, time.Now()), mac)
+	if d.Group != nil {
+		route := map[string]web.Route{"ipxe": web.IPXE, "ignition": web.Ignition, "user-data": web.Cloud}[input.What]
+		text, err := h.Explainer.Folder.Render(route, d.Group, query)
+		return &file{plainText, []byte(text)}, renderProblem(err)
+	}
 	if d.Action == api.ActionLocal && input.What == "ipxe" {
 		return &file{plainText, []byte(ipxe.LocalScript(d.Machine.LocalBoot))}, nil
 	}

@@ -17,6 +17,10 @@ type Event struct {
 	Plan *render.Plan `json:"plan,omitempty"`
 	// Asset is the name of a downloaded file.
 	Asset string `json:"asset,omitempty"`
+	// Query is set for a script from a Matchbox folder.
+	Query string `json:"query,omitempty"`
+
+	stranger bool // nothing names its MAC, so it is not stored
 }
 
 // Offer is what a DHCP reply told a machine.

@@ -85,7 +85,7 @@ func (j *Journal) Run(ctx context.Context) {
 
 func (j *Journal) logNew(ctx context.Context) {
 	for _, event := range j.timeline.Recent(j.logged) {
-		if j.logged = event.ID; event.Machine == "" {
+		if j.logged = event.ID; event.stranger {
 			if j.unknown++; j.unknown > unknownLogLines {
 				continue
 			}

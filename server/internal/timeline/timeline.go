@@ -29,6 +29,10 @@ const (
 
 // Timeline is safe for concurrent use.
 type Timeline struct {
+	// Named reports whether something other than a machine names a MAC, whose events are then kept as a
+	// machine's are. It is set before the first use.
+	Named func(api.MAC) bool
+
 	mu        sync.Mutex
 	lastID    uint64
 	known     map[api.MAC][]*Event
@@ -48,6 +52,7 @@ type sighting struct {
 // New returns an empty timeline.
 func New() *Timeline {
 	t := &Timeline{known: map[api.MAC][]*Event{}, downloads: map[api.MAC]int{}, unsaved: map[uint64]*Event{}}
+	t.Named = func(api.MAC) bool { return false }
 	t.unknown, _ = simplelru.NewLRU[api.MAC, []*Event](maxUnknown, nil)
 	t.addresses, _ = simplelru.NewLRU[netip.Addr, sighting](maxAddresses, nil)
 	return t
@@ -55,12 +60,13 @@ func New() *Timeline {
 
 // Record adds event, and gives it its ID.
 func (t *Timeline) Record(event *Event) {
+	event.stranger = event.Machine == "" && !t.Named(event.MAC)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// IDs follow the clock, so that they still grow after a restart that lost the latest events.
 	t.lastID = max(t.lastID+1, uint64(max(0, event.Time.UnixMicro())))
 	event.ID = t.lastID
-	if event.Machine != "" {
+	if !event.stranger {
 		t.unsaved[event.ID] = event
 	}
 	t.add(event)
@@ -74,7 +80,7 @@ func (t *Timeline) add(event *Event) {
 	if t.recent = append(t.recent, event); len(t.recent) > maxRecent+maxRecent/4 {
 		t.recent = slices.Delete(t.recent, 0, len(t.recent)-maxRecent)
 	}
-	if event.Machine == "" {
+	if event.stranger {
 		events, _ := t.unknown.Peek(event.MAC)
 		t.unknown.Add(event.MAC, append(events[max(0, len(events)+1-eventsPerUnknown):], event))
 		return

@@ -1,0 +1,107 @@
+package boothttp
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
+	"github.com/firesteel/firesteel/server/internal/matchbox/web"
+	"github.com/firesteel/firesteel/server/internal/render"
+)
+
+// addMatchbox adds the folder's routes, which hand a machine of the inventory on to our own.
+func (h *routes) addMatchbox(router chi.Router) {
+	own := map[string]http.HandlerFunc{"/ipxe": h.script, "/ignition": h.config}
+	router.Get("/", func(w http.ResponseWriter, _ *http.Request) { reply(w, plainText, "matchbox\n") }) // probes ask for it
+	for _, twin := range web.Twins {
+		for _, path := range web.ChainPaths {
+			router.HandleFunc(path+twin, h.Folder.ServeChain)
+		}
+		for _, route := range web.Routes {
+			path := string(route) + twin
+			router.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { h.fromFolder(w, r, route, own[path]) })
+		}
+	}
+}
+
+// fromFolder answers from the folder, or hands the request to own, which may be nil.
+func (h *routes) fromFolder(w http.ResponseWriter, r *http.Request, route web.Route, own http.HandlerFunc) {
+	v, query := h.newVisit(r, ipxeAgent, ignitionAgent), web.ParseQuery(r.URL.RawQuery)
+	d := h.decideWithFolder(&v, query)
+	switch {
+	case !d.Matchbox && own != nil:
+		own(w, r)
+		return
+	case !d.Matchbox:
+		web.Refuse(w, errors.New(strings.Join(d.Reasons, "; ")))
+		return
+	}
+	text, err := h.Folder.Serve(w, r, route, d.Group, query)
+	if v.mac == (api.MAC{}) {
+		if v.mac, _ = h.Timeline.At(v.address()); v.mac == (api.MAC{}) {
+			h.Folder.Log.Debug("a Matchbox request without a MAC", "path", r.URL.Path, "address", v.address(), "error", err)
+			return
+		}
+		v.machine = h.Inventory.View().Owner(v.mac)
+	}
+	v.own = v.own && r.URL.Path == string(route)
+	h.recordFromFolder(&v, route, d, text, err)
+}
+
+// decideWithFolder lets the inventory have its say on every MAC that the request could mean. It leaves one in v.
+func (h *routes) decideWithFolder(v *visit, query web.Query) decision.Decision {
+	view := h.Inventory.View()
+	d := h.Matchbox.ForRequest(decision.Decision{}, api.MAC{}, query.Labels)
+	values, _ := url.ParseQuery(query.Raw)
+	for key, all := range values {
+		if mac, err := api.ParseMAC(all[0]); folder.IsMAC(key) && err == nil && d.Matchbox {
+			d = h.Matchbox.ForRequest(decision.Decide(view, h.Discovered, mac, v.started), mac, query.Labels)
+			v.mac, v.machine = mac, d.Machine
+		}
+	}
+	return d
+}
+
+func (h *routes) recordFromFolder(v *visit, route web.Route, d decision.Decision, text string, err error) {
+	event := v.event(api.StepFile, "", err != nil)
+	if err != nil {
+		event.Message = err.Error()
+	} else {
+		event.Message = fmt.Sprintf("%s of the Matchbox group %s, profile %s", route, d.Group.File, d.Group.Profile)
+	}
+	switch route {
+	case web.IPXE:
+		const longestQuery = 1000
+		event.Step, event.Query = api.StepScript, strings.Clone(v.request.URL.RawQuery[:min(len(v.request.URL.RawQuery), longestQuery)])
+		if event.Plan = new(render.PlanOfForeign(text, h.serverURL(v.request))); v.own {
+			h.Timeline.Sighted(v.address(), v.mac)
+			h.Scripted(v.mac, d)
+		}
+	case web.Ignition:
+		event.Step = api.StepConfig
+	default:
+	}
+	v.record(event)
+}
+
+// matchboxAsset serves a file that our own assets/ lacks.
+func (h *routes) matchboxAsset(w http.ResponseWriter, r *http.Request, v *visit, name string) {
+	if v.own {
+		defer h.Timeline.Downloading(v.mac)()
+	}
+	download := &countingWriter{ResponseWriter: w}
+	h.Folder.ServeAsset(download, r)
+	if download.status >= http.StatusBadRequest {
+		h.recordAsset(v, name, fmt.Sprintf("%.200q: %s", filepath.Join(h.Folder.Assets, name), http.StatusText(download.status)), true)
+	} else {
+		h.recordDownload(v, name, download)
+	}
+}

@@ -1,0 +1,72 @@
+package decision
+
+import (
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
+)
+
+// Groups is a *folder.Folder.
+type Groups interface {
+	Names(mac string) bool
+	Select(folder.Labels) *folder.Entry
+}
+
+// Matchbox is a further source for the machines that the inventory has no work for. The zero value is none.
+type Matchbox struct {
+	Groups Groups
+	// AnswerAll has DHCP answer a MAC although neither a group nor a machine names it.
+	AnswerAll bool
+}
+
+// ForFirmware extends d, the inventory's decision on mac, for DHCP. Which group wins is not known until iPXE
+// sends its labels.
+func (m Matchbox) ForFirmware(d Decision, mac api.MAC) Decision {
+	switch {
+	case m.Groups == nil:
+	case d.Holds():
+		d.because("that wins over the Matchbox folder")
+	case d.Machine == nil && !m.AnswerAll && !m.Groups.Names(mac.String()):
+		d.because("no Matchbox group names this MAC either; --matchbox-answer-all would answer it")
+	default:
+		d = d.handOver(mac)
+	}
+	return d
+}
+
+// ForRequest extends d for a request by HTTP. Like Matchbox, it answers whoever some other DHCP server has sent.
+func (m Matchbox) ForRequest(d Decision, mac api.MAC, labels folder.Labels) Decision {
+	// A machine that was let in only to be read must not meet a group that takes all comers.
+	if invited := m.ForFirmware(d, mac); m.Groups == nil || d.Holds() || (d.Action == api.ActionInspect && !invited.Matchbox) {
+		return invited
+	}
+	group := m.Groups.Select(labels)
+	if group == nil && d.Machine != nil {
+		d.because("no Matchbox group matches it either")
+		return d
+	}
+	if d = d.handOver(mac); group == nil {
+		d.Action = api.ActionIgnore
+		d.because("no group matches its labels")
+	} else {
+		d.Group = group
+		d.because("the group %q wins with the selector %s, and is served at every network boot", group.File, group.SelectorText())
+	}
+	return d
+}
+
+// Holds reports whether the inventory keeps the machine to itself. A group may install at every boot, so that
+// goes for any machine that is, or may be, in use.
+func (d *Decision) Holds() bool {
+	return d.Machine != nil && (d.Machine.Profile != "" || d.Machine.Protected ||
+		d.State.Phase != api.PhaseAvailable || d.State.Released || d.State.Work != nil)
+}
+
+func (d *Decision) handOver(mac api.MAC) Decision {
+	handed := Decision{Action: api.ActionLive, Machine: d.Machine, State: d.State, Loader: d.Loader, Matchbox: true}
+	if d.Machine == nil {
+		handed.because("no machine has the MAC %s, so the Matchbox folder decides", mac)
+	} else {
+		handed.because("%s belongs to machine %q, which has no profile, so the Matchbox folder decides", mac, d.Machine.Name)
+	}
+	return handed
+}

@@ -1,0 +1,96 @@
+package server
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/firesteel/firesteel/api"
+	. "github.com/firesteel/firesteel/internal/testkit"
+)
+
+// startBeside starts a daemon with a folder whose default group installs.
+func startBeside(t *testing.T, more map[string]string, configure ...func(*Config)) *daemon {
+	files := oneGroup(more)
+	files["profiles/p.json"] = `{"id": "p", "boot": {"kernel": "/assets/installer", "args": ["u=http://s/ignition?mac=${mac}"]}, "ignition_id": "t", "generic_id": "t"}`
+	files["assets/installer"] = "theirs"
+	return startInstaller(t, imageProfile, append(configure, func(c *Config) { c.Matchbox.DataPath = writeFolder(t, files) })...)
+}
+
+func TestAMachineOfOursWinsOverTheFolder(t *testing.T) {
+	d := startBeside(t, nil)
+	const bare = "kind: Machine\nname: node1\nmacs: [52:54:00:aa:00:02, " + mac1 + "]\n"
+	fromFolder := func(step string, want bool) {
+		t.Helper()
+		for _, query := range []string{"mac=52-54-00-aa-00-01&arch=i386", "MAC=5254.00aa.0001", "mac=02:00:00:00:00:09&Mac=525400AA0001"} {
+			for _, route := range []string{"/ipxe", "/grub", "/ignition", "/generic", "/metadata"} {
+				got := d.boot(route + "?" + query)
+				served := got.status == 200 && !strings.Contains(got.body, "local disk")
+				Equal(t, fmt.Sprintf("%s, %s?%s comes from the folder", step, route, query), served, want)
+			}
+		}
+	}
+	fromFolder("unknown", true)
+	d.mustApply(bare)
+	fromFolder("without a profile", true)
+	d.mustApply(bare + "protected: true")
+	fromFolder("protected", false)
+	d.goesToDisk(mac1)
+	d.mustApply(bare + "profile: system")
+	fromFolder("with a profile", false)
+	d.mustApply(bare)
+	for _, verb := range []string{"adopt", "release"} {
+		d.order(verb).is(t, 200)
+		fromFolder("after "+verb, false)
+	}
+	d.order("accept").is(t, 200)
+	fromFolder("accepted", true)
+	Must(t, os.Remove(filepath.Join(d.config.Matchbox.DataPath, "groups/all.json")))
+	d.goesToDisk(mac1)
+	d.stop()
+	Contains(t, d.log.text.String(), "level=WARN msg=\"a Matchbox group is served at every network boot")
+}
+
+func TestAMachineThatIsOnlyDiscoveredMeetsNoGroup(t *testing.T) {
+	d := startBeside(t, map[string]string{"groups/a.json": `{"profile": "p", "selector": {"mac": "` + mac1 + `"}}`}, func(c *Config) { c.Discover = true })
+	d.boot("/ipxe?mac="+strangerMAC, asIPXE).is(t, 200, "/assets/agent/")
+	d.boot("/ipxe?mac="+mac1, asIPXE).is(t, 200, "/assets/installer")
+	Equal(t, "the machines", d.names(""), "discovered-525400aa0007")
+}
+
+func TestExplainNamesTheWinningGroupAndWhyTheOthersLost(t *testing.T) {
+	group := func(selector string) string { return `{"profile": "p", "selector": {` + selector + `}}` }
+	d := startBeside(t, map[string]string{
+		"groups/by-mac.json": group(`"mac": "52-54-00-AA-00-01"`), "groups/by-uuid.json": group(`"uuid": "u1"`), "groups/copy.json": group(`"uuid": "u1"`),
+		"groups/installed.json": group(`"mac": "` + mac1 + `", "os": "installed"`),
+		"groups/slip.json":      "{\n\"profile\": \"p\",\n}", "profiles/no-id.json": "{}",
+	})
+	Equal(t, "by its MAC alone", d.explainAfter(mac1, 0).Matchbox.Group, "by-mac")
+	d.boot("/ipxe?uuid=u1&mac=52-54-00-aa-00-01", asIPXE).is(t, 200)
+	d.boot("/assets/installer", asIPXE).is(t, 200, "theirs")
+	d.boot("/ignition?uuid=u1", asIgnition).is(t, 200)
+	d.explainAfter(mac1, 3)
+	d.stop()
+	d = start(t, d.config)
+	explanation := d.explainAfter(mac1, 0)
+	Equal(t, "its boot, after a restart", steps(explanation.LastBoot), "complete: script kernel config")
+	Equal(t, "what it gets", fmt.Sprintln(explanation.Action, explanation.Matchbox.Group, explanation.Profile, explanation.Problems), "live by-uuid p []\n")
+	Contains(t, fmt.Sprint(explanation.Matchbox.Losers), "{by-mac it matches too, with as many entries, and {mac="+mac1+"} sorts before",
+		"{copy it has the same selector", "{all it matches too, with 0", "{installed it wants os=installed, and the request has no os}")
+	Contains(t, fmt.Sprint(explanation.Matchbox.Broken), "groups/slip.json: line 3: not JSON", "profiles/no-id.json: a profile needs an id")
+	d.api("GET", "/api/v1/machines/"+mac1+"/render/ipxe", "").is(t, 200, "kernel /assets/installer")
+
+	Must(t, os.Remove(filepath.Join(d.config.Matchbox.DataPath, "assets/installer")))
+	Must(t, os.Remove(filepath.Join(d.config.Matchbox.DataPath, "ignition/t")))
+	d.boot("/ipxe?uuid=u1&mac="+mac1, asIPXE).is(t, 200)
+	d.boot("/assets/installer", asIPXE).is(t, 404)
+	explanation = d.explainAfter(mac1, 5)
+	Contains(t, fmt.Sprint(explanation.Problems), "assets/installer", "ignition/t: no such file")
+	Equal(t, "its state", explanation.LastBoot.State, api.BootStopped)
+	d.writeAsset("installer", "ours")
+	d.boot("/assets/installer").is(t, 200, "ours")
+	d.stop()
+	Contains(t, d.log.text.String(), "skipping a Matchbox group", "slip.json")
+}
