@@ -14,7 +14,7 @@ LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf dnsmasq-base iproute2 busybo
 DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
 AGENT_PACKAGES := cpio kmod xz-utils zstd
 
-.PHONY: build generate agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages long-packages
+.PHONY: build generate agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages long-packages bench-packages
 
 build:
 	CGO_ENABLED=0 go build -o bin/firesteel ./cmd/firesteel
@@ -45,6 +45,7 @@ install: build
 	$(AS_ROOT) install -D -m 0755 bin/firesteel $(DESTDIR)/usr/local/bin/firesteel
 	$(AS_ROOT) install -D -m 0644 deploy/firesteel.service $(DESTDIR)/etc/systemd/system/firesteel.service
 
+bench: bench-packages
 demo bench: build lab-packages
 	go build -o bin/$@ ./e2e/$@
 	@$(IN_LAB) bin/$@ bin/firesteel
@@ -65,6 +66,9 @@ test-lab test-long: build lab-packages test-packages
 	go test -c -o bin/e2e.test ./e2e
 	@cd e2e && $(IN_LAB) FIRESTEEL_PROGRAM=../bin/firesteel FIRESTEEL_AGENT=../bin/firesteel-agent \
 		../bin/e2e.test -test.v -test.timeout 35m $(WHICH) $(ARGS)
+
+bench-packages:
+	scripts/install-packages wrk
 
 long-packages:
 	scripts/install-packages mmdebstrap

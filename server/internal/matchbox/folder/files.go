@@ -106,13 +106,18 @@ func (f *Folder) Write(kind Kind, name string, data []byte) error {
 
 func replace(root *os.Root, name string, data []byte) error {
 	temporary := path.Join(path.Dir(name), temporaryPrefix+rand.Text())
-	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	mode := fs.FileMode(0o644)
+	old, statErr := root.Stat(name)
+	if statErr == nil { // someone may have hidden its secrets
+		mode = old.Mode().Perm()
+	}
+	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = root.Remove(temporary) }()        // it is gone after a success
-	if old, statErr := root.Stat(name); statErr == nil { // someone may have hidden its secrets
-		err = file.Chmod(old.Mode().Perm())
+	if statErr == nil {
+		err = file.Chmod(mode) // whatever the umask
 	}
 	if err == nil {
 		_, err = file.Write(data)

@@ -91,9 +91,8 @@ func (f *Folder) Close() {
 	f.watcher.close()
 }
 
-// current locks the index, with every change in it that the kernel has told of.
-func (f *Folder) current() (unlock func()) {
-	f.mu.Lock()
+// catchUp takes in every change that the kernel has told of. It needs the lock.
+func (f *Folder) catchUp() {
 	names, all := f.watcher.drain()
 	if all {
 		f.reconcile()
@@ -101,29 +100,30 @@ func (f *Folder) current() (unlock func()) {
 	for name := range names {
 		f.load(name)
 	}
-	return f.mu.Unlock
 }
 
 // Select returns the group for labels, or nil. Labels that are nil match only an empty selector.
 func (f *Folder) Select(labels Labels) *Entry {
-	defer f.current()()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.catchUp()
 	return f.index.winner(labels)
 }
 
 // Names reports whether any group's selector has mac, in its normal spelling.
 func (f *Folder) Names(mac string) bool {
-	defer f.current()()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.catchUp()
 	return f.index.macs[mac] > 0
 }
 
 // Groups returns those that can match, in the order of their files, and why the other files are skipped.
 func (f *Folder) Groups() (entries []*Entry, broken []error) {
-	unlock := f.current()
-	files := maps.Clone(f.files)
-	if f.unlisted != nil {
-		broken = append(broken, f.unlisted)
+	files, err := f.snapshot()
+	if err != nil {
+		broken = append(broken, err)
 	}
-	unlock()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if file := files[name]; file.err != nil {
 			broken = append(broken, file.err)
@@ -132,6 +132,13 @@ func (f *Folder) Groups() (entries []*Entry, broken []error) {
 		}
 	}
 	return entries, broken
+}
+
+func (f *Folder) snapshot() (map[string]groupState, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.catchUp()
+	return maps.Clone(f.files), f.unlisted
 }
 
 func (f *Folder) groupPath(name string) string { return filepath.Join(f.path, string(groups), name) }

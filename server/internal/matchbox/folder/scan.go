@@ -35,7 +35,9 @@ func (f *Folder) rescan() {
 	for name := range files {
 		files[name], _ = os.Stat(f.groupPath(name))
 	}
-	defer f.current()()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.catchUp()
 	if f.take(files, err) {
 		f.watcher.extend(f.groupPath("")) // another file system may have been mounted there
 	}
