@@ -144,7 +144,7 @@ func TestMatchboxsRoutesKeepTheirTypesAndSayWhyTheyRefuse(t *testing.T) {
 		{"windows.ign", "\ufeff" + oldSpec, oldSpec},
 		{"empty.ign", "", "is empty"},
 		{"clc.yaml", "systemd:\n  units: [{name: a.service, enable: true}]\n", "is a Container Linux Config"},
-		{"json.tmpl", oldSpec[:strings.Index(oldSpec, ",")] + "}", "ends in .ign"},
+		{"json.tmpl", `{"ignition": {"version": "3.0.0"}}`, "ends in .ign"},
 		{"local.bu", "variant: fcos\nversion: 1.1.0\nstorage: {files: [{path: /a, contents: {local: t}}]}", "not valid Butane"},
 		{"key.bu", "{{.absent}}", `ignition/key.bu:1:2: executing "ignition/key.bu" at <.absent>`},
 		{"sub/../../generic/t", "", "not the name of a file within ignition/"},

@@ -115,7 +115,7 @@ func replace(root *os.Root, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = root.Remove(temporary) }()        // it is gone after a success
+	defer func() { _ = root.Remove(temporary) }() // it is gone after a success
 	if statErr == nil {
 		err = file.Chmod(mode) // whatever the umask
 	}

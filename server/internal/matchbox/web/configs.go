@@ -39,7 +39,7 @@ func (s *Site) ignition(name string, group *folder.Entry, query Query) (string, 
 				break
 			}
 		}
-		return "", fmt.Errorf("ignition/%s, as rendered, is not valid Butane: %.500v", name, err)
+		return "", fmt.Errorf("ignition/%s, as rendered, is not valid Butane: %.500w", name, err)
 	}
 	return string(config), nil
 }
