@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/listen"
 	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/matchbox/certs"
 	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
 	"github.com/firesteel/firesteel/server/internal/matchbox/rpc"
@@ -52,6 +54,9 @@ func openMatchbox(ctx context.Context, config MatchboxConfig, flag func(name str
 		return nil, fmt.Errorf("%s: %w", flag("data-path"), err)
 	}
 	add(live.Run, live.Close)
+	if folder.CheckDirectory(filepath.Join(config.DataPath, "groups")) != nil {
+		log.Warn(flag("data-path")+" has no groups/ folder, so nothing matches until it has", "folder", config.DataPath)
+	}
 	m := &matchbox{site: &web.Site{Folder: live, Assets: config.AssetsPath, Log: log}}
 	if err := folder.CheckDirectory(config.AssetsPath); config.AssetsPath != "" && err != nil {
 		return nil, fmt.Errorf("%s: %w", flag("assets-path"), err)
@@ -83,9 +88,6 @@ func (s *Server) addMatchbox(ctx context.Context) error {
 	if config.DataPath == "" {
 		return nil
 	}
-	if inside := filepath.Join(config.DataPath, "assets"); config.AssetsPath == "" && folder.CheckDirectory(inside) == nil {
-		config.AssetsPath = inside
-	}
 	flag := func(name string) string {
 		if name == "data-path" {
 			name = "dir"
@@ -96,16 +98,31 @@ func (s *Server) addMatchbox(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.folder, s.addresses.MatchboxRPC = m.site, m.rpc
-	s.matchbox = decision.Matchbox{Groups: m.site.Folder, AnswerAll: s.config.MatchboxAnswerAll}
+	s.folder = m.site
+	s.folder.Assets = cmp.Or(s.folder.Assets, filepath.Join(config.DataPath, "assets")) // which may be made later
+	s.matchbox = decision.Matchbox{Groups: m.site.Folder, AnswerAll: s.config.MatchboxAnswerAll, Discover: s.config.Discover}
 	s.timeline.Named = func(mac api.MAC) bool { return m.site.Folder.Names(mac.String()) }
 	groups, _ := m.site.Folder.Groups()
 	s.config.Log.Warn("a Matchbox group is served at every network boot, so one that installs erases its machine's disk each time; "+
-		"a Machine that is adopted or protected is safe from that", "folder", config.DataPath, "groups", len(groups), "rpc", orOff(m.rpc))
+		"a Machine that is adopted or protected gets none, wherever its MAC is in the request", "folder", config.DataPath, "groups", len(groups), "rpc", orOff(m.rpc))
 	if s.config.MatchboxAnswerAll && s.config.DHCP != Off {
 		s.config.Log.Warn("with --matchbox-answer-all, any machine on the network that tries PXE gets whichever group matches it")
 	}
 	return nil
+}
+
+// exposedToMatchbox warns of a machine that a write has left to a group, which may erase it.
+func (s *Server) exposedToMatchbox(before, after *inventory.View, machine *api.Machine) string {
+	decide := func(view *inventory.View) decision.Decision {
+		return decision.Decide(view, s.discovered, machine.MACs[0], time.Now())
+	}
+	if was := decide(before); was.Machine != nil && !was.Holds() {
+		return ""
+	}
+	if group := s.matchbox.Takes(decide(after), machine.MACs); group != nil {
+		return fmt.Sprintf("with this it gets the Matchbox group %q at every network boot; a profile, protected: true or adopt prevents that", group.File)
+	}
+	return ""
 }
 
 // ServeMatchbox stands in for Matchbox until ctx ends. It opens no other port, and keeps no state of its own.

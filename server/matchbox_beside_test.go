@@ -33,11 +33,15 @@ func TestAMachineOfOursWinsOverTheFolder(t *testing.T) {
 		}
 	}
 	fromFolder("unknown", true)
-	d.mustApply(bare)
+	const warning = `gets the Matchbox group "all"`
+	Contains(t, fmt.Sprint(d.mustApply(bare).Warnings), warning)
 	fromFolder("without a profile", true)
 	d.mustApply(bare + "protected: true")
 	fromFolder("protected", false)
 	d.goesToDisk(mac1)
+	for _, path := range []string{"/grub", "/ipxe?uuid=u", "/ignition?uuid=u"} { // from the address that it was seen at
+		d.boot(path).is(t, 404, "wins over the Matchbox folder")
+	}
 	d.mustApply(bare + "profile: system")
 	fromFolder("with a profile", false)
 	d.mustApply(bare)
@@ -45,19 +49,33 @@ func TestAMachineOfOursWinsOverTheFolder(t *testing.T) {
 		d.order(verb).is(t, 200)
 		fromFolder("after "+verb, false)
 	}
-	d.order("accept").is(t, 200)
+	d.order("accept?dryRun=true").is(t, 200, "gets the Matchbox group")
+	d.order("accept").is(t, 200, "gets the Matchbox group")
 	fromFolder("accepted", true)
 	Must(t, os.Remove(filepath.Join(d.config.Matchbox.DataPath, "groups/all.json")))
 	d.goesToDisk(mac1)
+	WriteFile(t, filepath.Join(d.config.Matchbox.DataPath, "groups/second.json"), `{"profile": "p", "selector": {"mac": "`+mac1+`"}}`)
+	Equal(t, "the group that takes its second port", d.explainAfter("node1", 0).Matchbox.Group, "second")
 	d.stop()
 	Contains(t, d.log.text.String(), "level=WARN msg=\"a Matchbox group is served at every network boot")
 }
 
 func TestAMachineThatIsOnlyDiscoveredMeetsNoGroup(t *testing.T) {
 	d := startBeside(t, map[string]string{"groups/a.json": `{"profile": "p", "selector": {"mac": "` + mac1 + `"}}`}, func(c *Config) { c.Discover = true })
-	d.boot("/ipxe?mac="+strangerMAC, asIPXE).is(t, 200, "/assets/agent/")
+	d.send("POST", d.netboot(strangerMAC)+"/start", "{}").is(t, 200)
+	d.boot("/ipxe?mac="+strangerMAC, asIPXE).is(t, 404, "unknown machines get no answer")
 	d.boot("/ipxe?mac="+mac1, asIPXE).is(t, 200, "/assets/installer")
 	Equal(t, "the machines", d.names(""), "discovered-525400aa0007")
+}
+
+func TestAProfileOfOursMayUseTheFoldersAssetsThoughTheyComeLate(t *testing.T) {
+	d := startInstaller(t, imageProfile+node(1, ""), func(c *Config) { c.Matchbox.DataPath = t.TempDir() })
+	d.boot("/assets/late.raw").is(t, 404, "no such file among the assets")
+	WriteFile(t, filepath.Join(d.config.Matchbox.DataPath, "assets/late.raw"), "abc")
+	d.boot("/assets/late.raw").is(t, 200, "abc")
+	Equal(t, "warnings", len(d.mustApply(strings.Replace(imageProfile, "system.raw", "late.raw", 1)).Warnings), 0)
+	d.order("provision?confirm=true").is(t, 200)
+	Contains(t, d.startAgent(d.netboot(mac1)).SHA256, "ba7816bf")
 }
 
 func TestExplainNamesTheWinningGroupAndWhyTheOthersLost(t *testing.T) {
@@ -87,7 +105,7 @@ func TestExplainNamesTheWinningGroupAndWhyTheOthersLost(t *testing.T) {
 	d.boot("/ipxe?uuid=u1&mac="+mac1, asIPXE).is(t, 200)
 	d.boot("/assets/installer", asIPXE).is(t, 404)
 	explanation = d.explainAfter(mac1, 5)
-	Contains(t, fmt.Sprint(explanation.Problems), "assets/installer", "ignition/t: no such file")
+	Contains(t, fmt.Sprint(explanation.Problems), `no file "installer", in `, "ignition/t: no such file")
 	Equal(t, "its state", explanation.LastBoot.State, api.BootStopped)
 	d.writeAsset("installer", "ours")
 	d.boot("/assets/installer").is(t, 200, "ours")

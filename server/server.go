@@ -48,7 +48,7 @@ type Server struct {
 }
 
 // Addresses is where a server listens. One that is off is nil.
-type Addresses struct{ TFTP, HTTP, API, MatchboxRPC net.Addr }
+type Addresses struct{ TFTP, HTTP, API net.Addr }
 
 // Open opens the data folder, binds the ports, and applies the files in config.Load. Requests wait until Run.
 func Open(ctx context.Context, config Config) (*Server, error) {

@@ -33,7 +33,12 @@ func (s *Server) openState(context.Context) (err error) {
 		Loaders: ipxe.NewLoaders(s.data.path(loadersFolder)),
 		URL:     func() string { return s.address.likelyURL() },
 	}
-	s.inventory, err = inventory.Open(inventory.Config{Backend: s.data.store, Sealer: s.data.sealer, Site: s.site, Observer: observer{s}})
+	config := inventory.Config{Backend: s.data.store, Sealer: s.data.sealer, Observer: observer{s}}
+	if s.folder != nil {
+		s.site.MoreAssets, config.Exposed = s.folder.Assets, s.exposedToMatchbox
+	}
+	config.Site = s.site
+	s.inventory, err = inventory.Open(config)
 	if errors.Is(err, inventory.ErrWrongKey) {
 		return fmt.Errorf("%s %w; restore the one that belongs to %s", s.data.path(keyFile), err, inventoryFile)
 	} else if err != nil {

@@ -28,8 +28,15 @@ func arguments(line []string) []string {
 	if filepath.Base(line[0]) == matchboxName {
 		args = append([]string{matchboxName}, args...)
 	}
-	if len(args) > 1 && args[0] == matchboxName && args[1] != "certs" {
+	if len(args) < 2 || args[0] != matchboxName {
+		return args
+	} else if args[1] != "certs" {
 		return slices.Concat([]string{matchboxName, "--"}, args[1:])
+	}
+	for i, arg := range args { // one dash will do there too
+		if len(arg) > 2 && arg[0] == '-' && arg[1] != '-' {
+			args[i] = "-" + arg
+		}
 	}
 	return args
 }

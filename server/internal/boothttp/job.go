@@ -40,7 +40,7 @@ func (h *routes) job(ctx context.Context, work *lifecycle.Work, profile *profile
 	if image.Asset != "" { // the agent would find a wrong digest only once it had erased the disk
 		ctx, cancel := context.WithTimeout(ctx, digestWait)
 		defer cancel()
-		switch job.SHA256, err = h.digests.Of(ctx, h.Site.Assets, image.Asset); {
+		switch job.SHA256, err = h.digests.Of(ctx, h.Site, image.Asset); {
 		case ctx.Err() != nil:
 			return job, errDigesting
 		case err != nil:

@@ -3,9 +3,12 @@ package boothttp
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
@@ -37,7 +40,7 @@ func (h *routes) fromFolder(w http.ResponseWriter, r *http.Request, route web.Ro
 	v, query := h.newVisit(r, ipxeAgent, ignitionAgent), web.ParseQuery(r.URL.RawQuery)
 	d := h.decideWithFolder(&v, query)
 	switch {
-	case !d.Matchbox && own != nil:
+	case !d.Matchbox && own != nil && r.URL.Query().Has("mac"):
 		own(w, r)
 		return
 	case !d.Matchbox:
@@ -46,25 +49,33 @@ func (h *routes) fromFolder(w http.ResponseWriter, r *http.Request, route web.Ro
 	}
 	text, err := h.Folder.Serve(w, r, route, d.Group, query)
 	if v.mac == (api.MAC{}) {
-		if v.mac, _ = h.Timeline.At(v.address()); v.mac == (api.MAC{}) {
-			h.Folder.Log.Debug("a Matchbox request without a MAC", "path", r.URL.Path, "address", v.address(), "error", err)
-			return
-		}
-		v.machine = h.Inventory.View().Owner(v.mac)
+		h.Folder.Log.Debug("a Matchbox request without a MAC", "path", r.URL.Path, "address", v.address(), "error", err)
+		return
 	}
 	v.own = v.own && r.URL.Path == string(route)
 	h.recordFromFolder(&v, route, d, text, err)
 }
 
-// decideWithFolder lets the inventory have its say on every MAC that the request could mean. It leaves one in v.
-func (h *routes) decideWithFolder(v *visit, query web.Query) decision.Decision {
-	view := h.Inventory.View()
-	d := h.Matchbox.ForRequest(decision.Decision{}, api.MAC{}, query.Labels)
+// decideWithFolder lets the inventory have its say on every MAC that the request could mean, or else on the one
+// that was last seen at its address. It leaves that MAC in v.
+func (h *routes) decideWithFolder(v *visit, query web.Query) (d decision.Decision) {
+	var macs []api.MAC
 	values, _ := url.ParseQuery(query.Raw)
-	for key, all := range values {
-		if mac, err := api.ParseMAC(all[0]); folder.IsMAC(key) && err == nil && d.Matchbox {
-			d = h.Matchbox.ForRequest(decision.Decide(view, h.Discovered, mac, v.started), mac, query.Labels)
-			v.mac, v.machine = mac, d.Machine
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if mac, err := api.ParseMAC(values.Get(key)); folder.IsMAC(key) && err == nil {
+			macs = append(macs, mac)
+		}
+	}
+	if seen, ok := h.Timeline.At(v.address()); len(macs) == 0 && ok {
+		macs = append(macs, seen)
+	} else if len(macs) == 0 {
+		return h.Matchbox.ForRequest(d, api.MAC{}, query.Labels)
+	}
+	view := h.Inventory.View()
+	for _, v.mac = range macs {
+		d = h.Matchbox.ForRequest(decision.Decide(view, h.Discovered, v.mac, v.started), v.mac, query.Labels)
+		if v.machine = d.Machine; !d.Matchbox {
+			break
 		}
 	}
 	return d
@@ -98,8 +109,9 @@ func (h *routes) matchboxAsset(w http.ResponseWriter, r *http.Request, v *visit,
 		defer h.Timeline.Downloading(v.mac)()
 	}
 	download := &countingWriter{ResponseWriter: w}
-	h.Folder.ServeAsset(download, r)
-	if download.status >= http.StatusBadRequest {
+	if h.Folder.ServeAsset(download, r) != nil {
+		h.recordAsset(v, name, h.Site.AssetProblem(name, fs.ErrNotExist), true)
+	} else if download.status >= http.StatusBadRequest {
 		h.recordAsset(v, name, fmt.Sprintf("%.200q: %s", filepath.Join(h.Folder.Assets, name), http.StatusText(download.status)), true)
 	} else {
 		h.recordDownload(v, name, download)

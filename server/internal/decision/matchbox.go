@@ -16,6 +16,8 @@ type Matchbox struct {
 	Groups Groups
 	// AnswerAll has DHCP answer a MAC although neither a group nor a machine names it.
 	AnswerAll bool
+	// Discover is set where unknown machines are let in to be read.
+	Discover bool
 }
 
 // ForFirmware extends d, the inventory's decision on mac, for DHCP. Which group wins is not known until iPXE
@@ -35,9 +37,14 @@ func (m Matchbox) ForFirmware(d Decision, mac api.MAC) Decision {
 
 // ForRequest extends d for a request by HTTP. Like Matchbox, it answers whoever some other DHCP server has sent.
 func (m Matchbox) ForRequest(d Decision, mac api.MAC, labels folder.Labels) Decision {
-	// A machine that was let in only to be read must not meet a group that takes all comers.
-	if invited := m.ForFirmware(d, mac); m.Groups == nil || d.Holds() || (d.Action == api.ActionInspect && !invited.Matchbox) {
-		return invited
+	if m.Groups == nil || d.Holds() {
+		return m.ForFirmware(d, mac)
+	}
+	// A machine that was let in only to be read must not, at its next boot, meet a group that takes all comers.
+	if m.Discover && mac != (api.MAC{}) {
+		if invited := m.ForFirmware(d, mac); !invited.Matchbox {
+			return invited
+		}
 	}
 	group := m.Groups.Select(labels)
 	if group == nil && d.Machine != nil {
@@ -59,6 +66,16 @@ func (m Matchbox) ForRequest(d Decision, mac api.MAC, labels folder.Labels) Deci
 func (d *Decision) Holds() bool {
 	return d.Machine != nil && (d.Machine.Profile != "" || d.Machine.Protected ||
 		d.State.Phase != api.PhaseAvailable || d.State.Released || d.State.Work != nil)
+}
+
+// Takes returns a group that would be served to one of macs, going by the MAC alone, where d is the inventory's decision.
+func (m Matchbox) Takes(d Decision, macs []api.MAC) *folder.Entry {
+	for _, mac := range macs {
+		if group := m.ForRequest(d, mac, folder.Labels{"mac": mac.String()}).Group; group != nil {
+			return group
+		}
+	}
+	return nil
 }
 
 func (d *Decision) handOver(mac api.MAC) Decision {

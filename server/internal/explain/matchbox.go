@@ -3,12 +3,12 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
 	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/render"
@@ -19,15 +19,32 @@ const maxListed = 20
 // WithFolder extends d, the inventory's decision, by what the Matchbox folder would give mac if it booted now.
 // The query is that of its last request for a script, since only iPXE knows its other labels.
 func (e *Explainer) WithFolder(d decision.Decision, mac api.MAC) (decision.Decision, web.Query) {
+	if e.Folder == nil {
+		return d, web.Query{}
+	}
 	raw := "mac=" + mac.String()
 	for _, event := range e.Timeline.Of([]api.MAC{mac}) {
 		raw = cmp.Or(event.Query, raw)
 	}
 	query := web.ParseQuery(raw)
-	if invited := e.Matchbox.ForFirmware(d, mac); !invited.Matchbox && !e.DHCPOff && raw == "mac="+mac.String() {
+	invited := e.Matchbox.ForFirmware(d, mac)
+	if !invited.Matchbox && !e.DHCPOff && raw == "mac="+mac.String() {
 		return invited, query
 	}
-	return e.Matchbox.ForRequest(d, mac, query.Labels), query
+	if d = e.Matchbox.ForRequest(d, mac, query.Labels); d.Matchbox && !invited.Matchbox && !e.DHCPOff {
+		d.Reasons = append(d.Reasons, "no group or machine names this MAC, so only another DHCP server would send it here")
+	}
+	return d, query
+}
+
+// Port picks the MAC by which to explain machine: one that a Matchbox group takes, or else its first.
+func (e *Explainer) Port(view *inventory.View, machine *api.Machine) api.MAC {
+	for _, mac := range machine.MACs {
+		if d, _ := e.WithFolder(decision.Decide(view, e.Discovered, mac, time.Now()), mac); d.Group != nil {
+			return mac
+		}
+	}
+	return machine.MACs[0]
 }
 
 // choice says how each group fares with query. The groups that come nearest to matching are listed first.
@@ -75,12 +92,8 @@ func (e *Explainer) folderProblems(group *folder.Entry, query web.Query) (proble
 	}
 	plan := render.PlanOfForeign(script, e.Site.URL())
 	for _, name := range slices.Concat(plan.Kernels, plan.Initrds) {
-		missing := func(folder string) bool {
-			_, err := os.Stat(filepath.Join(folder, filepath.Clean("/"+name)))
-			return folder == "" || err != nil
-		}
-		if missing(e.Site.Assets) && missing(e.Folder.Assets) {
-			problems = append(problems, fmt.Sprintf("there is no file %.200q", filepath.Join(cmp.Or(e.Folder.Assets, e.Site.Assets), name)))
+		if problem := e.Site.Examine(name); problem != "" {
+			problems = append(problems, problem)
 		}
 	}
 	if _, err := e.Folder.Render(web.Ignition, group, query); err != nil && plan.Config {

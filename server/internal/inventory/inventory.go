@@ -24,6 +24,8 @@ type Config struct {
 	Sealer   cipher.AEAD
 	Site     render.Site
 	Observer Observer
+	// Exposed, if set, says what else a write has left a machine open to, or is "". machine may have been deleted.
+	Exposed func(before, after *View, machine *api.Machine) string
 }
 
 // Observer is told of what a write did, in the order of the writes. It must not block, or write.

@@ -20,6 +20,7 @@ import (
 type work struct {
 	Write
 	checker        *render.Checker
+	exposed        func(before, after *View, machine *api.Machine) string
 	found          func(api.MAC) *api.Hardware
 	profiles       map[*api.Profile]*profiles.Profile
 	machines       map[*api.Machine]mergedMachine
@@ -29,7 +30,7 @@ type work struct {
 
 func newWork(w Write, config Config) *work {
 	return &work{
-		Write: w, checker: config.Site.NewChecker(), found: config.Observer.Found,
+		Write: w, checker: config.Site.NewChecker(), found: config.Observer.Found, exposed: config.Exposed,
 		profiles: map[*api.Profile]*profiles.Profile{}, machines: map[*api.Machine]mergedMachine{},
 	}
 }
@@ -95,8 +96,11 @@ func (w *work) plan(ctx context.Context, base *View) (plan, error) {
 	}
 	p.followEdits(time.Now())
 	if w.Move != nil {
-		return p, w.Move(p.draft)
+		if err := w.Move(p.draft); err != nil {
+			return p, err
+		}
 	}
+	p.warnOfExposure()
 	return p, nil
 }
 

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
 )
@@ -131,6 +133,28 @@ func (p *plan) checkInstallers() {
 		default:
 			p.fail(e.document, "install", danger, someOf(users))
 		}
+	}
+}
+
+func (p *plan) warnOfExposure() {
+	if p.exposed == nil {
+		return
+	}
+	seen := map[string]bool{}
+	check := func(machine *api.Machine) {
+		if machine == nil || seen[machine.Name] || len(p.result.Warnings) >= manifest.MaxFindings {
+			return
+		}
+		seen[machine.Name] = true
+		if message := p.exposed(p.base, p.next, machine); message != "" {
+			p.result.Warnings = append(p.result.Warnings, api.Finding{Kind: machine.Kind, Name: machine.Name, Message: message})
+		}
+	}
+	for _, e := range p.edits {
+		check(cmp.Or(machineIn(e.after), machineIn(e.before)))
+	}
+	for _, m := range p.draft.moves {
+		check(m.machine)
 	}
 }
 

@@ -29,7 +29,7 @@ type Report struct {
 // NewChecker returns a Checker.
 func (s Site) NewChecker() *Checker {
 	s.URL = sync.OnceValue(s.URL)
-	return &Checker{site: s, examine: oncePerName(s.examine), lookFor: oncePerName(s.lookFor)}
+	return &Checker{site: s, examine: oncePerName(s.Examine), lookFor: oncePerName(s.lookFor)}
 }
 
 func oncePerName(look func(name string) string) func(name string) string {

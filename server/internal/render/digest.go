@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"sync"
-
-	"github.com/firesteel/firesteel/internal/confine"
 )
 
 // Digests knows the SHA-256 of assets. It reads each file once, however many machines ask. The zero value is ready.
@@ -25,9 +23,9 @@ type digest struct {
 	err   error
 }
 
-// Of returns the digest of the file called name in folder. If ctx ends first, the reading goes on for the next call.
-func (d *Digests) Of(ctx context.Context, folder, name string) (string, error) {
-	file, info, err := confine.Open(folder, name)
+// Of returns the digest of the asset called name. If ctx ends first, the reading goes on for the next call.
+func (d *Digests) Of(ctx context.Context, site Site, name string) (string, error) {
+	file, info, err := site.open(name)
 	if err != nil {
 		return "", err
 	}

@@ -19,8 +19,10 @@ import (
 
 // Site is what this server has to boot machines with.
 type Site struct {
-	Assets  string // the folder
-	Loaders *ipxe.Loaders
+	Assets string // the folder
+	// MoreAssets is a Matchbox folder's, for the names that Assets lacks, or "". Its links may lead anywhere.
+	MoreAssets string
+	Loaders    *ipxe.Loaders
 	// URL is the boot files' address, as well as it can be told without a request to go by.
 	URL func() string
 }
@@ -40,6 +42,8 @@ func (s Site) AssetProblem(name string, err error) string {
 	case errors.Is(err, fs.ErrNotExist) && (path.Dir(name) == "agent/amd64" || path.Dir(name) == "agent/arm64"):
 		return fmt.Sprintf("the agent's image is missing; build it with `make agent-image ARCH=%s DATA_DIR=%s`",
 			path.Base(path.Dir(name)), filepath.Dir(s.Assets))
+	case errors.Is(err, fs.ErrNotExist) && s.MoreAssets != "":
+		return fmt.Sprintf("there is no file %.200q, in %s or in %s", name, s.MoreAssets, s.Assets)
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Sprintf("there is no file %.200q", filepath.Join(s.Assets, name))
 	case errors.Is(err, confine.ErrOutside):
@@ -50,28 +54,41 @@ func (s Site) AssetProblem(name string, err error) string {
 
 // AgentProblem says why no machine could boot the agent, or is "".
 func (s Site) AgentProblem() string {
-	if s.examine("agent/arm64/vmlinuz") == "" {
+	if s.Examine("agent/arm64/vmlinuz") == "" {
 		return ""
 	}
-	return s.examine("agent/amd64/vmlinuz")
+	return s.Examine("agent/amd64/vmlinuz")
 }
 
-// examine says why the asset called name cannot be a kernel, an initrd or an image, or is "".
-func (s Site) examine(name string) string {
-	file, _, err := confine.Open(s.Assets, name)
+func (s Site) open(name string) (*os.File, fs.FileInfo, error) {
+	file, info, err := confine.Open(s.Assets, name)
+	if errors.Is(err, fs.ErrNotExist) && s.MoreAssets != "" {
+		if target, linkErr := filepath.EvalSymlinks(s.amongMore(name)); linkErr == nil {
+			return confine.Open(filepath.Split(target))
+		}
+	}
+	return file, info, err
+}
+
+func (s Site) amongMore(name string) string { return filepath.Join(s.MoreAssets, path.Clean("/"+name)) }
+
+// Examine says why the asset called name cannot be a kernel, an initrd or an image, or is "".
+func (s Site) Examine(name string) string {
+	file, _, err := s.open(name)
 	if err != nil {
 		return s.AssetProblem(name, err)
 	}
 	defer file.Close()
+	found := filepath.Clean(file.Name())
 	start := make([]byte, 512)
 	n, _ := file.Read(start)
 	switch kind := http.DetectContentType(start[:n]); {
 	case n == 0:
-		return fmt.Sprintf("%.200q is empty", filepath.Join(s.Assets, name))
+		return fmt.Sprintf("%.200q is empty", found)
 	case bytes.HasPrefix(start, []byte("QFI\xfb")):
-		return fmt.Sprintf("%.200q is a qcow2 image; make it raw with `qemu-img convert -O raw`", filepath.Join(s.Assets, name))
+		return fmt.Sprintf("%.200q is a qcow2 image; make it raw with `qemu-img convert -O raw`", found)
 	case strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "text/xml"):
-		return fmt.Sprintf("%.200q is a web page, as a failed download leaves", filepath.Join(s.Assets, name))
+		return fmt.Sprintf("%.200q is a web page, as a failed download leaves", found)
 	}
 	return ""
 }
@@ -79,6 +96,9 @@ func (s Site) examine(name string) string {
 // lookFor says why a link to the asset called name would fail, or is "". A link may also be to a folder,
 // such as a package repository.
 func (s Site) lookFor(name string) string {
+	if _, err := os.Lstat(s.amongMore(name)); err == nil && s.MoreAssets != "" {
+		return ""
+	}
 	if _, err := os.Lstat(filepath.Join(s.Assets, name)); err != nil {
 		return s.AssetProblem(name, errors.Unwrap(err))
 	}

@@ -50,10 +50,10 @@ func (h *handlers) registerActions() {
 	}, h.render)
 }
 
-// findMAC returns the first MAC of the machine of that name, or else the MAC that name spells, known or not.
+// findMAC returns a MAC of the machine of that name, or else the MAC that name spells, known or not.
 func (h *handlers) findMAC(view *inventory.View, name string) (api.MAC, error) {
 	if entry := view.Get(api.KindMachine, name); entry != nil {
-		return entry.Resource.(*api.Machine).MACs[0], nil
+		return h.Explainer.Port(view, entry.Resource.(*api.Machine)), nil
 	}
 	if discovery.IsName(name) {
 		name = name[len(name)-12:]

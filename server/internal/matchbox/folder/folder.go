@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -22,6 +21,7 @@ const (
 	rescanEvery = 5 * time.Second
 	// A file this fresh when it was read may change again without a new time stamp.
 	stampGrain = 2 * time.Second
+	briefWait  = 20 * time.Millisecond
 )
 
 // Folder is safe for concurrent use.
@@ -32,8 +32,10 @@ type Folder struct {
 	mu       sync.Mutex
 	watcher  *watcher
 	files    map[string]groupState // by their names in groups/
+	unlisted error                 // why groups/ cannot be read
+
+	indexing sync.RWMutex // unlike mu, it is never held while a file is read
 	index    index
-	unlisted error // why groups/ cannot be read
 }
 
 // groupState is a group's file as it was last read.
@@ -92,8 +94,9 @@ func (f *Folder) Close() {
 }
 
 // catchUp takes in every change that the kernel has told of. It needs the lock.
-func (f *Folder) catchUp() {
-	names, all := f.watcher.drain()
+func (f *Folder) catchUp() { f.takeIn(f.watcher.drain()) }
+
+func (f *Folder) takeIn(names map[string]bool, all bool) {
 	if all {
 		f.reconcile()
 	}
@@ -110,12 +113,34 @@ func (f *Folder) Select(labels Labels) *Entry {
 	return f.index.winner(labels)
 }
 
-// Names reports whether any group's selector has mac, in its normal spelling.
+// Names reports whether any group's selector has mac, in its normal spelling. DHCP asks this, so it does not
+// wait for a slow disk, and may then miss a change that is being read.
 func (f *Folder) Names(mac string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.catchUp()
+	if f.mu.TryLock() {
+		f.catchUpBriefly()
+	}
+	f.indexing.RLock()
+	defer f.indexing.RUnlock()
 	return f.index.macs[mac] > 0
+}
+
+// catchUpBriefly takes over the lock.
+func (f *Folder) catchUpBriefly() {
+	names, all := f.watcher.drain()
+	if !all && len(names) == 0 {
+		f.mu.Unlock()
+		return
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer f.mu.Unlock()
+		f.takeIn(names, all)
+	}()
+	select {
+	case <-done:
+	case <-time.After(briefWait):
+	}
 }
 
 // Groups returns those that can match, in the order of their files, and why the other files are skipped.
@@ -139,45 +164,4 @@ func (f *Folder) snapshot() (map[string]groupState, error) {
 	defer f.mu.Unlock()
 	f.catchUp()
 	return maps.Clone(f.files), f.unlisted
-}
-
-func (f *Folder) groupPath(name string) string { return filepath.Join(f.path, string(groups), name) }
-
-// load reads one file of groups/ again.
-func (f *Folder) load(name string) {
-	if !strings.HasSuffix(name, extension) {
-		return
-	}
-	before := f.files[name]
-	if delete(f.files, name); before.entry != nil {
-		f.index.remove(before.entry)
-	}
-	link, err := os.Lstat(f.groupPath(name))
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && link.IsDir()) {
-		return
-	} else if err == nil && link.Mode()&fs.ModeSymlink != 0 {
-		f.watcher.followLink(f.groupPath(name))
-	}
-	file := readGroup(f.groupPath(name))
-	if f.files[name] = file; file.err == nil {
-		f.index.add(file.entry)
-	} else if before.err == nil || before.err.Error() != file.err.Error() {
-		f.log.Warn("skipping a Matchbox group", "error", file.err)
-	}
-}
-
-func readGroup(path string) (file groupState) {
-	data, info, err := readFile(path)
-	if info != nil && time.Since(info.ModTime()).Abs() > stampGrain {
-		file.info = info
-	}
-	var group *Group
-	if err == nil {
-		group, err = parseGroup(data)
-	}
-	if err == nil {
-		file.entry, err = newEntry(strings.TrimSuffix(filepath.Base(path), extension), group)
-	}
-	file.err = describe(groups, filepath.Base(path), err)
-	return file
 }

@@ -134,6 +134,17 @@ func TestMoreChangesThanTheKernelQueuesAreAllSeen(t *testing.T) {
 	Equal(t, "groups", len(entries), count+1)
 }
 
+func TestDHCPsQuestionWaitsForNoDisk(t *testing.T) {
+	const mac = "52:54:00:aa:00:01"
+	f := open(t, t.TempDir())
+	Must(t, f.PutGroup(Group{ID: "a", Profile: "p", Selector: Labels{"mac": "52-54-00-AA-00-01"}}))
+	f.mu.Lock() // as a read that hangs does
+	Equal(t, "while the folder is being read", f.Names(mac), true)
+	f.mu.Unlock()
+	Must(t, f.DeleteGroup("a"))
+	Equal(t, "after a delete", f.Names(mac), false)
+}
+
 func TestALookUpNeverSeesAGroupGoneThatIsOnlyReplaced(t *testing.T) {
 	f := open(t, t.TempDir())
 	Must(t, f.PutGroup(Group{ID: "a", Profile: "p"}))

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
+	"time"
 )
 
 // list names the files of groups/, without their details.
@@ -61,4 +63,51 @@ func (f *Folder) take(files map[string]fs.FileInfo, err error) (changed bool) {
 		}
 	}
 	return changed
+}
+
+func (f *Folder) groupPath(name string) string { return filepath.Join(f.path, string(groups), name) }
+
+// load reads one file of groups/ again.
+func (f *Folder) load(name string) {
+	if !strings.HasSuffix(name, extension) {
+		return
+	}
+	var file groupState
+	before := f.files[name]
+	if link, err := os.Lstat(f.groupPath(name)); errors.Is(err, fs.ErrNotExist) || (err == nil && link.IsDir()) {
+		delete(f.files, name)
+	} else {
+		if err == nil && link.Mode()&fs.ModeSymlink != 0 {
+			f.watcher.followLink(f.groupPath(name))
+		}
+		file = readGroup(f.groupPath(name))
+		f.files[name] = file
+	}
+	if file.err != nil && (before.err == nil || before.err.Error() != file.err.Error()) {
+		f.log.Warn("skipping a Matchbox group", "error", file.err)
+	}
+	f.indexing.Lock()
+	defer f.indexing.Unlock()
+	if before.entry != nil {
+		f.index.remove(before.entry)
+	}
+	if file.entry != nil {
+		f.index.add(file.entry)
+	}
+}
+
+func readGroup(path string) (file groupState) {
+	data, info, err := readFile(path)
+	if info != nil && time.Since(info.ModTime()).Abs() > stampGrain {
+		file.info = info
+	}
+	var group *Group
+	if err == nil {
+		group, err = parseGroup(data)
+	}
+	if err == nil {
+		file.entry, err = newEntry(strings.TrimSuffix(filepath.Base(path), extension), group)
+	}
+	file.err = describe(groups, filepath.Base(path), err)
+	return file
 }

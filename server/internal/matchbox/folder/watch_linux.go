@@ -30,8 +30,8 @@ type step struct {
 }
 
 const (
-	entryEvents   = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_ATTRIB | unix.IN_MASK_ADD
-	contentEvents = entryEvents | unix.IN_MODIFY | unix.IN_CLOSE_WRITE
+	entryEvents   = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_MASK_ADD
+	contentEvents = entryEvents | unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB
 	maxLinks      = 40
 )
 

@@ -4,8 +4,12 @@ package web
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net/http"
+	"os"
+	"path"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -32,8 +36,8 @@ func (s *Site) Handler() http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "matchbox\n") })
 	for _, twin := range Twins {
-		for _, path := range ChainPaths {
-			routes.HandleFunc(path+twin, s.ServeChain)
+		for _, chain := range ChainPaths {
+			routes.HandleFunc(chain+twin, s.ServeChain)
 		}
 		for _, route := range Routes {
 			routes.HandleFunc(string(route)+twin, func(w http.ResponseWriter, r *http.Request) {
@@ -51,26 +55,39 @@ func (s *Site) Handler() http.Handler {
 		}
 	}
 	if s.Assets != "" {
-		routes.HandleFunc("/assets/", s.ServeAsset)
+		routes.HandleFunc("/assets/", func(w http.ResponseWriter, r *http.Request) {
+			if err := s.ServeAsset(w, r); err != nil {
+				s.Log.Warn("refused", "path", r.URL.Path, "reason", err, "folder", s.Assets, "address", r.RemoteAddr)
+			}
+		})
 	}
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		err := errors.New("there is no such route")
 		if strings.HasPrefix(r.URL.Path, "/assets/") {
-			Refuse(w, errors.New("assets are turned off"))
-		} else {
-			Refuse(w, errors.New("there is no such route"))
+			err = errors.New("assets are turned off")
 		}
+		Refuse(w, err)
+		s.Log.Info("refused", "path", r.URL.Path, "reason", err, "address", r.RemoteAddr)
 	})
 	return routes
 }
 
 // ServeAsset serves a path under /assets/ with Go's file server, which lists folders and follows links.
-func (s *Site) ServeAsset(w http.ResponseWriter, r *http.Request) {
+// It returns an error if there is no such file.
+func (s *Site) ServeAsset(w http.ResponseWriter, r *http.Request) error {
+	if _, err := os.Stat(filepath.Join(s.Assets, path.Clean("/"+strings.TrimPrefix(r.URL.Path, "/assets/")))); errors.Is(err, fs.ErrNotExist) {
+		err = errors.New("there is no such file among the assets")
+		Refuse(w, err)
+		return err
+	}
 	http.StripPrefix("/assets/", http.FileServer(http.Dir(s.Assets))).ServeHTTP(w, r)
+	return nil
 }
 
 // ServeChain serves ChainScript, or its signature.
 func (s *Site) ServeChain(w http.ResponseWriter, r *http.Request) {
-	_ = s.reply(w, r, "", ChainScript) // the reply says why
+	err := s.reply(w, r, "", ChainScript)
+	s.Log.Debug("asked for the chain script", "path", r.URL.Path, "address", r.RemoteAddr, "error", err)
 }
 
 // Serve answers route, or its twin, for group, which may be nil. It returns the rendering, or why it refused.
