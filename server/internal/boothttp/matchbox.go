@@ -109,11 +109,12 @@ func (h *routes) matchboxAsset(w http.ResponseWriter, r *http.Request, v *visit,
 		defer h.Timeline.Downloading(v.mac)()
 	}
 	download := &countingWriter{ResponseWriter: w}
-	if h.Folder.ServeAsset(download, r) != nil {
+	switch err := h.Folder.ServeAsset(download, r); {
+	case err != nil:
 		h.recordAsset(v, name, h.Site.AssetProblem(name, fs.ErrNotExist), true)
-	} else if download.status >= http.StatusBadRequest {
+	case download.status >= http.StatusBadRequest:
 		h.recordAsset(v, name, fmt.Sprintf("%.200q: %s", filepath.Join(h.Folder.Assets, name), http.StatusText(download.status)), true)
-	} else {
+	default:
 		h.recordDownload(v, name, download)
 	}
 }
