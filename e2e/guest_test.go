@@ -61,6 +61,7 @@ func TestAnUnknownGuestGetsNothing(t *testing.T) {
 	Must(t, guest.WaitFor("Nothing to boot", lab.BootLimit))
 	Lacks(t, guest.Output(), lab.ServerAddress+":", "Filename")
 	Equal(t, "its steps", steps(t, daemon, unknownMAC), "stopped: ignored")
+	Equal(t, "its phase", explain(t, daemon, unknownMAC).Phase, api.PhaseDiscovered)
 	Lacks(t, daemon.Output(), "step=router", "step=offer")
 	Contains(t, explain(t, daemon, "node1").Cause, "the unknown MAC "+unknownMAC+" has asked to boot")
 }

@@ -39,7 +39,7 @@ func TestAPasswordAndAPinAreKeptAndThePasswordIsNeverShown(t *testing.T) {
 	Equal(t, "an apply without either", d.mustApply(node(1, bmc+"}")).Changes[0].Outcome, api.Unchanged)
 	replies += d.api("POST", "/api/v1/apply?dryRun=true", node(1, bmc+", password: other-"+bmcPassword+"}")).is(t, 200, "new value").body
 	d.stop()
-	logged := d.log.text.String()
+	logged := d.log.String()
 	d = start(t, d.config)
 	d.order("power/on").is(t, 200, `"state":"on"`)
 	d.api("GET", "/api/v1/machines/node1/power", "").is(t, 200, `"state":"on"`)
@@ -52,7 +52,7 @@ func TestAPasswordAndAPinAreKeptAndThePasswordIsNeverShown(t *testing.T) {
 		replies += d.api("GET", "/api/v1/"+path, "").is(t, 200).body
 	}
 	d.stop()
-	Lacks(t, replies+logged+d.log.text.String()+readFile(t, d.data.path(inventoryFile))+readFile(t, d.data.path(eventsFile)), bmcPassword)
+	Lacks(t, replies+logged+d.log.String()+readFile(t, d.data.path(inventoryFile))+readFile(t, d.data.path(eventsFile)), bmcPassword)
 	Must(t, os.Remove(d.data.path(keyFile)))
 	_, err := Open(t.Context(), d.config)
 	Fails(t, err, "BMC passwords cannot be read without it")

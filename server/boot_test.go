@@ -234,5 +234,5 @@ func TestAutoexecIsAnsweredAndIsNoFault(t *testing.T) {
 	Contains(t, fetch("autoexec.ipxe"), "mine")
 	Equal(t, "the boot", steps(d.explainAfter("node1", 1).LastBoot), "running: script")
 	d.stop()
-	Lacks(t, d.log.text.String(), "level=ERROR", "step=loader")
+	Lacks(t, d.log.String(), "level=ERROR", "step=loader")
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"log/slog"
@@ -39,23 +38,12 @@ labels: {rack: r1}
 	asIgnition = "User-Agent: Ignition/2.20.0"
 )
 
-type lockedBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(data []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(data)
-}
-
 // daemon is a server on loopback, without DHCP.
 type daemon struct {
 	*Server
 	t      *testing.T
 	client *client.Client
-	log    *lockedBuffer
+	log    *LogBuffer
 	stop   func()
 }
 
@@ -68,7 +56,7 @@ func testConfig(folder string) Config {
 
 func start(t *testing.T, config Config) *daemon {
 	t.Helper()
-	d := &daemon{t: t, log: new(lockedBuffer)}
+	d := &daemon{t: t, log: new(LogBuffer)}
 	config.Log = slog.New(slog.NewTextHandler(d.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	var err error
 	d.Server, err = Open(t.Context(), config)

@@ -1,14 +1,24 @@
 package server
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 
 	"github.com/firesteel/firesteel/api"
 	. "github.com/firesteel/firesteel/internal/testkit"
+	"github.com/firesteel/firesteel/server/internal/matchbox/rpc/rpcpb"
+	"github.com/firesteel/firesteel/server/internal/matchbox/rpc/serverpb"
+	"github.com/firesteel/firesteel/server/internal/matchbox/rpc/storagepb"
 )
 
 // startBeside starts a daemon with a folder whose default group installs.
@@ -57,7 +67,7 @@ func TestAMachineOfOursWinsOverTheFolder(t *testing.T) {
 	WriteFile(t, filepath.Join(d.config.Matchbox.DataPath, "groups/second.json"), `{"profile": "p", "selector": {"mac": "`+mac1+`"}}`)
 	Equal(t, "the group that takes its second port", d.explainAfter("node1", 0).Matchbox.Group, "second")
 	d.stop()
-	Contains(t, d.log.text.String(), "level=WARN msg=\"a Matchbox group is served at every network boot")
+	Contains(t, d.log.String(), "level=WARN msg=\"a Matchbox group is served at every network boot")
 }
 
 func TestAMachineThatIsOnlyDiscoveredMeetsNoGroup(t *testing.T) {
@@ -76,6 +86,26 @@ func TestAProfileOfOursMayUseTheFoldersAssetsThoughTheyComeLate(t *testing.T) {
 	Equal(t, "warnings", len(d.mustApply(strings.Replace(imageProfile, "system.raw", "late.raw", 1)).Warnings), 0)
 	d.order("provision?confirm=true").is(t, 200)
 	Contains(t, d.startAgent(d.netboot(mac1)).SHA256, "ba7816bf")
+}
+
+func TestAGroupPutByGRPCIsServedBesideTheInventory(t *testing.T) {
+	keys := t.TempDir()
+	_, err := MakeMatchboxCertificates(keys, []string{"127.0.0.1"}, time.Hour)
+	Must(t, err)
+	d := startBeside(t, nil, func(c *Config) {
+		c.Matchbox = MatchboxConfig{RPCAddress: "127.0.0.1:0", CertFile: keys + "/server.crt", KeyFile: keys + "/server.key", CAFile: keys + "/ca.crt"}
+	})
+	identity, err := tls.LoadX509KeyPair(keys+"/client.crt", keys+"/client.key")
+	Must(t, err)
+	trust := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{identity}}
+	trust.RootCAs.AppendCertsFromPEM([]byte(readFile(t, keys+"/ca.crt")))
+	conn, err := grpc.NewClient(regexp.MustCompile(`rpc=(\S+)`).FindStringSubmatch(d.log.String())[1], grpc.WithTransportCredentials(credentials.NewTLS(trust)))
+	Must(t, err)
+	defer conn.Close()
+	group := &storagepb.Group{Id: "new", Profile: "p", Selector: map[string]string{"mac": "52-54-00-AA-00-01"}, Metadata: []byte(`{"name": "put"}`)}
+	_, err = rpcpb.NewGroupsClient(conn).GroupPut(t.Context(), &serverpb.GroupPutRequest{Group: group})
+	Must(t, err)
+	d.boot("/metadata?mac="+mac1).is(t, 200, "NAME=put\n")
 }
 
 func TestExplainNamesTheWinningGroupAndWhyTheOthersLost(t *testing.T) {
@@ -110,5 +140,5 @@ func TestExplainNamesTheWinningGroupAndWhyTheOthersLost(t *testing.T) {
 	d.writeAsset("installer", "ours")
 	d.boot("/assets/installer").is(t, 200, "ours")
 	d.stop()
-	Contains(t, d.log.text.String(), "skipping a Matchbox group", "slip.json")
+	Contains(t, d.log.String(), "skipping a Matchbox group", "slip.json")
 }

@@ -33,7 +33,7 @@ func writeFolder(t *testing.T, files map[string]string) string {
 func standIn(t *testing.T, config MatchboxConfig, on MatchboxListener) string {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
-	log, ready, stopped := new(lockedBuffer), make(chan struct{}), make(chan error, 1)
+	log, ready, stopped := new(LogBuffer), make(chan struct{}), make(chan error, 1)
 	on.Address = "127.0.0.1:0"
 	go func() {
 		stopped <- ServeMatchbox(ctx, config, on, slog.New(slog.NewTextHandler(log, nil)), func() { close(ready) })
@@ -48,9 +48,7 @@ func standIn(t *testing.T, config MatchboxConfig, on MatchboxListener) string {
 		cancel()
 		Must(t, <-stopped)
 	})
-	log.mu.Lock()
-	defer log.mu.Unlock()
-	return regexp.MustCompile(`http=(\S+)`).FindStringSubmatch(log.text.String())[1]
+	return regexp.MustCompile(`http=(\S+)`).FindStringSubmatch(log.String())[1]
 }
 
 func fetch(t *testing.T, url string, headers ...string) reply {

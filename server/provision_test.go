@@ -134,7 +134,7 @@ func TestAnInstallIsConfirmedPinnedAndServedOnce(t *testing.T) {
 	Equal(t, "its disk", d.machine("node1").Status.Installed.Disk.Serial, "S1")
 	d.order("release?wipe=true&dryRun=true").is(t, 200, `erasing the disk with serial \"S1\"`)
 	d.stop()
-	Lacks(t, d.log.text.String(), url[strings.LastIndex(url, "/")+1:])
+	Lacks(t, d.log.String(), url[strings.LastIndex(url, "/")+1:])
 }
 
 func TestAnInstallerOfOnesOwnReportsWithCurl(t *testing.T) {
@@ -192,7 +192,7 @@ func TestAConfigWithASecretNeedsTheTicketOfAnOpenAttempt(t *testing.T) {
 	Fails(t, err, "exposeSecrets")
 	shown := d.api("GET", "/api/v1/machines", "").body + d.api("GET", "/api/v1/events", "").body
 	d.stop()
-	Lacks(t, shown+d.log.text.String()+readFile(t, d.data.path(inventoryFile)), marker)
+	Lacks(t, shown+d.log.String()+readFile(t, d.data.path(inventoryFile)), marker)
 	Lacks(t, shown, ticketed[len(ticketed)-26:])
 }
 
@@ -278,6 +278,16 @@ func TestApplyWarnsOfSlipsThatWouldShowOnlyLater(t *testing.T) {
 	d := startInstaller(t, node(1, "protected: true")+"---\n"+imageProfile)
 	d.writeAsset("system.raw", "QFI\xfb\x00\x00\x00\x03")
 	Contains(t, fmt.Sprint(d.mustApply(node(1, "")).Warnings), "no longer protected", "qemu-img convert")
+}
+
+func TestAMachineChoosesItsWayToItsDisk(t *testing.T) {
+	d := startInstaller(t, imageProfile)
+	const sanboot = "sanboot --no-describe --drive 0x80 ||\nexit 1\n"
+	for way, want := range map[string]string{"": "iseq ${platform} efi && exit 1 ||\n" + sanboot, "sanboot": sanboot, "exit": "exit 1\n", "exit-ok": "exit 0\n"} {
+		d.mustApply(node(1, "localBoot: "+way))
+		_, got, _ := strings.Cut(d.boot("/ipxe?mac="+mac1).body, "local disk\n")
+		Equal(t, "localBoot: "+way, got, want)
+	}
 }
 
 func TestAForcedDeleteContactsNoBMCAndLeavesNothing(t *testing.T) {

@@ -133,6 +133,6 @@ func TestASecretIsShownOnlyInARendering(t *testing.T) {
 	}
 
 	d.stop()
-	Lacks(t, replies+shown+d.log.text.String()+readFile(t, d.data.path(inventoryFile))+readFile(t, d.data.path(eventsFile)), marker, d.data.token)
+	Lacks(t, replies+shown+d.log.String()+readFile(t, d.data.path(inventoryFile))+readFile(t, d.data.path(eventsFile)), marker, d.data.token)
 	start(t, d.config).api("GET", "/api/v1/machines/node1/render/ignition", "").is(t, 200, marker+"-2")
 }

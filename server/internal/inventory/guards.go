@@ -1,0 +1,76 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"reflect"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/manifest"
+)
+
+// checkUnused refuses to delete, unless by force, the only record that a machine is in use.
+func (p *plan) checkUnused(machine *api.Machine) error {
+	var use, remedy string
+	switch state := p.base.State(machine.Name); {
+	case machine.Protected:
+		use, remedy = "it is protected", "apply it with protected: false"
+	case state.Work != nil:
+		use, remedy = "its "+string(state.Work.Purpose)+" is under way", "cancel that"
+	case state.InService():
+		use, remedy = "it may be in service", "release it"
+	default:
+		return nil
+	}
+	if !p.Force {
+		return refuse(http.StatusConflict, fmt.Sprintf("machine %q was not deleted: %s; %s first, or pass --force (force=true to the API)", machine.Name, use, remedy))
+	}
+	p.result.Warnings = append(p.result.Warnings, api.Finding{
+		Kind: api.KindMachine, Name: machine.Name, Message: "no BMC was contacted, so the machine may still be running",
+	})
+	return nil
+}
+
+// checkInstallers refuses, unless it is confirmed, an edit that would have an installer booted at every network boot.
+func (p *plan) checkInstallers() {
+	for _, e := range p.edits {
+		if e.before == nil || e.after == nil || e.before.profile == nil {
+			continue
+		}
+		before, after := e.before.profile.Spec(), e.after.profile.Spec()
+		if before.Install == nil || after.Install != nil || before.Script != after.Script || !reflect.DeepEqual(before.Boot, after.Boot) {
+			continue
+		}
+		const danger = "is dropped while the rest boots as before, so its installer would run at every network boot of %s; if that is meant, pass --yes (confirm=true to the API)"
+		switch users := p.next.usersOf(after.Name); {
+		case len(users) == 0, p.Confirm:
+		case p.DryRun:
+			p.warn(e.document, "install", danger, someOf(users))
+		default:
+			p.fail(e.document, "install", danger, someOf(users))
+		}
+	}
+}
+
+func (p *plan) warnOfExposure() {
+	if p.exposed == nil {
+		return
+	}
+	seen := map[string]bool{}
+	check := func(machine *api.Machine) {
+		if machine == nil || seen[machine.Name] || len(p.result.Warnings) >= manifest.MaxFindings {
+			return
+		}
+		seen[machine.Name] = true
+		if message := p.exposed(p.base, p.next, machine); message != "" {
+			p.result.Warnings = append(p.result.Warnings, api.Finding{Kind: machine.Kind, Name: machine.Name, Message: message})
+		}
+	}
+	for _, e := range p.edits {
+		check(cmp.Or(machineIn(e.after), machineIn(e.before)))
+	}
+	for _, m := range p.draft.moves {
+		check(m.machine)
+	}
+}
