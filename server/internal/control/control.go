@@ -67,7 +67,7 @@ func (c *Control) Do(ctx context.Context, command Command) (api.CommandResult, e
 		return api.CommandResult{}, err
 	}
 	r.warnings = append(r.warnings, first.Warnings...)
-	if r.Plan = cmp.Or(r.Plan, r.result().Plan); r.DryRun {
+	if r.Plan = cmp.Or(r.Plan, r.currentPlan()); r.DryRun {
 		return r.result(), nil
 	}
 	_, _, err = c.Inventory.Write(ctx, inventory.Write{Apply: documents, Require: r.requireNewNames, Move: func(draft *inventory.Draft) error {
@@ -145,23 +145,30 @@ func (r *run) orderOne(draft *inventory.Draft, t *target) error {
 }
 
 func (r *run) result() api.CommandResult {
-	result := api.CommandResult{DryRun: r.DryRun, Effects: make([]api.Effect, len(r.targets)), Warnings: r.warnings}
-	plan := sha256.New()
+	result := api.CommandResult{DryRun: r.DryRun, Plan: r.currentPlan(), Effects: make([]api.Effect, len(r.targets)), Warnings: r.warnings}
 	for i, t := range r.targets {
-		if result.Effects[i] = t.effect; t.effect.NeedsConfirm {
-			fmt.Fprintf(plan, "%s %d %s\n", t.name, t.version, t.effect.Message)
-			result.Plan = "-"
-		}
-	}
-	if result.Plan != "" {
-		result.Plan = fmt.Sprintf("%.12x", plan.Sum(nil))
+		result.Effects[i] = t.effect
 	}
 	return result
 }
 
+// currentPlan stands for the effects that need confirming, and is "" if there are none.
+func (r *run) currentPlan() string {
+	var effects []byte
+	for _, t := range r.targets {
+		if t.effect.NeedsConfirm {
+			effects = fmt.Appendf(effects, "%s %d %s\n", t.name, t.version, t.effect.Message)
+		}
+	}
+	if effects == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.12x", sha256.Sum256(effects))
+}
+
 // checkConfirmed also refuses effects other than those that were checked, or shown to the operator.
 func (r *run) checkConfirmed() error {
-	plan := r.result().Plan
+	plan := r.currentPlan()
 	if plan != "" && !r.Confirm {
 		var unconfirmed []api.Finding
 		for _, t := range r.targets {
@@ -169,6 +176,7 @@ func (r *run) checkConfirmed() error {
 				unconfirmed = append(unconfirmed, api.Finding{Kind: api.KindMachine, Name: t.name, Message: "this would " + t.effect.Message})
 			}
 		}
+		// Unlike other refusals, this one names every machine.
 		return &api.Problem{Title: http.StatusText(http.StatusConflict), Status: http.StatusConflict, Errors: unconfirmed,
 			Detail: "nothing was changed; to go ahead, pass --yes, or confirm=true to the API"}
 	}
