@@ -18,11 +18,15 @@ import (
 type Loaders struct {
 	folder   string
 	root     string // where the distribution is installed
+	chosen   map[api.Firmware]string
 	defaults atomic.Pointer[defaultLoaders]
 }
 
-// NewLoaders returns the loaders of this host, with those in folder first.
-func NewLoaders(folder string) *Loaders { return &Loaders{folder: folder, root: "/"} }
+// NewLoaders returns the loaders of this host, with those in folder first. chosen, which may be nil, replaces
+// the default for the firmware in it.
+func NewLoaders(folder string, chosen map[api.Firmware]string) *Loaders {
+	return &Loaders{folder: folder, root: "/", chosen: chosen}
+}
 
 // Open opens the loader called name. Its errors name no path, and may be shown to a client.
 func (l *Loaders) Open(name string) (*os.File, error) {
@@ -38,8 +42,30 @@ func (l *Loaders) Open(name string) (*os.File, error) {
 	return nil, fs.ErrNotExist
 }
 
-// Check returns nil if the loader called name can be served, and otherwise says how to mend that.
+// Check returns nil if the loader called name and its second stage can be served, and otherwise says how to mend that.
 func (l *Loaders) Check(name string) error {
+	if err := l.checkFile(name); err != nil || SecondStage(name) == "" {
+		return err
+	}
+	file, err := l.OpenSecondStage(name)
+	switch second := SecondStage(name); {
+	case errors.Is(err, fs.ErrNotExist) && LeadsToGRUB(name):
+		return fmt.Errorf("the shim %s goes on to load %s, which is missing: put the same distribution's signed network build of GRUB in %s under that name", name, second, l.folder)
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("the shim %s goes on to load %s, which is missing: put iPXE's signed build in %s under that name", name, second, l.folder)
+	case err != nil:
+		return fmt.Errorf("the loader %s in %s cannot be read: %w", second, l.folder, err)
+	}
+	return file.Close()
+}
+
+// OpenSecondStage opens what the shim called name loads. It is never the distribution's iPXE, which is not signed.
+func (l *Loaders) OpenSecondStage(name string) (*os.File, error) {
+	file, _, err := confine.Open(l.folder, SecondStage(name))
+	return file, err
+}
+
+func (l *Loaders) checkFile(name string) error {
 	file, err := l.Open(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && packagedPaths[name] != nil:
@@ -82,6 +108,9 @@ type defaultLoaders struct {
 // Default names the loader for firmware, which may be missing, or is "" for a firmware that has none.
 // It looks at the disk at most once a second.
 func (l *Loaders) Default(firmware api.Firmware) string {
+	if name := l.chosen[firmware]; name != "" {
+		return name
+	}
 	current := l.defaults.Load()
 	if current == nil || time.Now().After(current.expires) {
 		current = &defaultLoaders{names: map[api.Firmware]string{}, expires: time.Now().Add(time.Second)}

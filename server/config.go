@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+
+	"github.com/firesteel/firesteel/ipxe"
 )
 
 // Off is the address or the mode that turns a listener off.
@@ -25,6 +27,7 @@ type Config struct {
 	HTTP              string
 	API               string
 	RouterAdvert      string
+	Loaders           []string
 	Load              []string
 	Discover          bool
 	Matchbox          MatchboxConfig // its DataPath is --matchbox-dir
@@ -51,6 +54,9 @@ func (c Config) check() error {
 	}
 	if c.RouterAdvert != "auto" && c.RouterAdvert != Off {
 		return fmt.Errorf("--router-advert %q: use auto or off", c.RouterAdvert)
+	}
+	if _, err := ipxe.ParseDefaults(c.Loaders); err != nil {
+		return fmt.Errorf("--loader: %w", err)
 	}
 	if c.TFTPBlockSize < 512 || c.TFTPBlockSize > 65464 {
 		return fmt.Errorf("--tftp-block-size %d: use 512 to 65464", c.TFTPBlockSize)

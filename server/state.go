@@ -36,9 +36,10 @@ func (s *Server) openState(context.Context) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, func() { s.data.store.Close() })
+	chosen, _ := ipxe.ParseDefaults(s.config.Loaders)
 	s.site = render.Site{
 		Assets:  s.data.path(assetsFolder),
-		Loaders: ipxe.NewLoaders(s.data.path(loadersFolder)),
+		Loaders: ipxe.NewLoaders(s.data.path(loadersFolder), chosen),
 		URL:     func() string { return s.address.likelyURL() },
 	}
 	if err := s.openCache(); err != nil {

@@ -52,6 +52,7 @@ A flag wins over a variable, and a variable over the file. SIGHUP applies the --
 	flags.StringVar(&config.HTTP, "http", config.HTTP, "the `address` for boot files, or off")
 	flags.StringVar(&config.API, "api", config.API, "the loopback `address` for the REST API, or off")
 	flags.StringVar(&config.RouterAdvert, "router-advert", config.RouterAdvert, "the `mode` for ending iPXE's 16 s wait for an IPv6 router on links that have none: auto or off")
+	flags.StringSliceVar(&config.Loaders, "loader", nil, "`[FIRMWARE=]PATH`: a file in loaders/ to offer in place of iPXE, such as shimx64.efi; repeatable")
 	flags.StringArrayVar(&config.Load, "load", nil, "a file or folder `path` to apply at start; repeatable")
 	flags.BoolVar(&config.Discover, "discover", false, "boot each unknown machine into the agent once, which only reads its hardware")
 	flags.StringSliceVar(&config.OSMirrors, "os-mirror", nil, "`NAME=URL`: a mirror in place of the publisher of a system in the catalogue; repeatable")

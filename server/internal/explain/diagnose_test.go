@@ -22,7 +22,7 @@ var macs = []api.MAC{{2, 0, 0, 0, 0, 1}}
 func play(t *testing.T, story string) *Explainer {
 	loaders := t.TempDir()
 	WriteFile(t, filepath.Join(loaders, "l.efi"), "loader")
-	e := &Explainer{Timeline: timeline.New(), Site: render.Site{Loaders: ipxe.NewLoaders(loaders)}, URL: func(netip.Addr) string { return "http://s" }}
+	e := &Explainer{Timeline: timeline.New(), Site: render.Site{Loaders: ipxe.NewLoaders(loaders, nil)}, URL: func(netip.Addr) string { return "http://s" }}
 	offers := map[string]timeline.Offer{
 		"bios": {Firmware: api.BIOS, File: "l.efi"}, "uefi": {Firmware: api.UEFI, File: "l.efi"}, "4011": {Firmware: api.UEFI, File: "l.efi", BootPort: true},
 		"limited": {Firmware: api.BIOS, File: "l.efi", Limited: true}, "absent": {Firmware: api.BIOS, File: "absent.efi"}, "ipxe": {Script: true},

@@ -58,7 +58,7 @@ func newFixture(t *testing.T) fixture {
 	Must(t, err)
 	f := fixture{t: t, disk: &disk{Store: file}}
 	f.Inventory, err = Open(Config{Backend: f.disk, Sealer: sealer, Observer: blind{},
-		Site: render.Site{Assets: folder, Loaders: ipxe.NewLoaders(folder), URL: func() string { return "http://s" }}})
+		Site: render.Site{Assets: folder, Loaders: ipxe.NewLoaders(folder, nil), URL: func() string { return "http://s" }}})
 	Must(t, err)
 	return f
 }

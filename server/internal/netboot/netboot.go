@@ -71,6 +71,17 @@ func (h *Handlers) DHCP(request dhcp.Request, send func(file string) error) {
 	h.Timeline.Record(event)
 }
 
+// Trouble records that mac got no address from the daemon's own DHCP server.
+func (h *Handlers) Trouble(mac api.MAC, err error) {
+	d := h.decide(mac)
+	if d.Action == api.ActionIgnore {
+		return
+	}
+	event := timeline.NewEvent(api.StepLease, d.Machine, mac, netip.Addr{}, time.Now())
+	event.Failed, event.Message = true, "it got no address: "+err.Error()
+	h.Timeline.Record(event)
+}
+
 func (h *Handlers) decide(mac api.MAC) decision.Decision {
 	return h.Matchbox.ForFirmware(decision.Decide(h.Inventory.View(), h.Discovered, mac, time.Now()), mac)
 }

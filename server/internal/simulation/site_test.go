@@ -105,7 +105,7 @@ func (s *site) start() {
 	d := &daemon{site: s}
 	sealer, _ := inventory.Sealer(strings.Repeat("ab", 32))
 	url := func() string { return "http://192.0.2.10" }
-	files := render.Site{Assets: s.assets, Loaders: ipxe.NewLoaders(s.assets), URL: url}
+	files := render.Site{Assets: s.assets, Loaders: ipxe.NewLoaders(s.assets, nil), URL: url}
 	var err error
 	if d.inventory, err = inventory.Open(inventory.Config{Backend: d, Sealer: sealer, Site: files, Observer: d}); err != nil {
 		s.t.Fatalf("cannot start: %v", err)

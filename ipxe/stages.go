@@ -1,0 +1,77 @@
+package ipxe
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/firesteel/firesteel/api"
+)
+
+// Debian's installer calls its shim bootnet.
+var distributionShim = regexp.MustCompile(`(?i)^(?:shim|bootnet)(x64|aa64)?\b`)
+
+// SecondStage names the file that the loader called name goes on to load from beside itself, if that loader is
+// a shim by its name. For any other it is "".
+func SecondStage(name string) string {
+	folder, base := path.Split(name)
+	if program, ok := strings.CutSuffix(base, "-shim.efi"); ok && program != "" { // iPXE's shim goes by its own name
+		return folder + program + ".efi"
+	}
+	switch match := distributionShim.FindStringSubmatch(base); {
+	case match == nil:
+		return ""
+	case firmwareByName(name) == api.UEFIARM64:
+		return folder + "grubaa64.efi"
+	}
+	return folder + "grubx64.efi"
+}
+
+// LeadsToGRUB reports whether the loader called name is, by its name, GRUB or a shim that starts GRUB.
+func LeadsToGRUB(name string) bool {
+	if second := SecondStage(name); second != "" {
+		name = second
+	}
+	return strings.HasPrefix(strings.ToLower(path.Base(name)), "grub")
+}
+
+// firmwareByName is "" where the name does not tell.
+func firmwareByName(name string) api.Firmware {
+	name = strings.ToLower(strings.TrimSuffix(name, ".signed"))
+	switch extension := path.Ext(name); {
+	case extension == ".0", strings.HasSuffix(extension, "pxe"):
+		return api.BIOS
+	case extension != ".efi":
+		return ""
+	case strings.Contains(name, "aa64"), strings.Contains(name, "arm64"), strings.Contains(name, "aarch64"):
+		return api.UEFIARM64
+	}
+	return api.UEFI
+}
+
+var loaderName = regexp.MustCompile(`^[A-Za-z0-9._+/-]{1,127}$`)
+
+// ParseDefaults reads a site's choice of loaders, each written [FIRMWARE=]PATH.
+func ParseDefaults(given []string) (map[api.Firmware]string, error) {
+	chosen := map[api.Firmware]string{}
+	for _, text := range given {
+		kind, name, explicit := strings.Cut(text, "=")
+		firmware := api.Firmware(strings.TrimSpace(kind))
+		if name = strings.TrimSpace(name); !explicit {
+			name = strings.TrimSpace(text)
+			firmware = firmwareByName(name)
+		}
+		switch {
+		case !loaderName.MatchString(name) || !fs.ValidPath(name) || name == ".":
+			return nil, fmt.Errorf("%.140q is not a file in loaders/: give a relative path of up to 127 letters, digits and ._+-/, such as debian/shimx64.efi", name)
+		case preferred[firmware] == nil:
+			return nil, fmt.Errorf("%.140q: say which firmware it is for, as bios=, uefi= or uefi-arm64=%s", text, name)
+		case chosen[firmware] != "" && chosen[firmware] != name:
+			return nil, fmt.Errorf("%s and %s are both for %s, which has one default; name the other in a profile's or a machine's loader field", chosen[firmware], name, firmware)
+		}
+		chosen[firmware] = name
+	}
+	return chosen, nil
+}
