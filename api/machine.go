@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"regexp"
 	"slices"
 )
@@ -10,19 +11,20 @@ import (
 // Machine is one computer, known by the MACs of its network ports.
 type Machine struct {
 	Meta
-	MACs      []MAC     `json:"macs" doc:"Every port that may boot from the network."`
-	Profile   string    `json:"profile,omitempty" doc:"What it boots. Without one it is sent to its own disk, and a pool may claim it."`
-	Vars      Vars      `json:"vars,omitempty" doc:"Values for templates, over the pool's and the profile's."`
-	System    *System   `json:"system,omitempty" doc:"Merged over the profile's."`
-	Network   *Network  `json:"network,omitempty" doc:"Merged over the profile's."`
-	Snippets  []string  `json:"snippets,omitempty" doc:"Butane or Ignition JSON, merged over the profile's config in order."`
-	Verbatim  bool      `json:"verbatim,omitempty" doc:"Its texts are not templates."`
-	Loader    string    `json:"loader,omitempty" doc:"The file that its firmware loads by TFTP, over the profile's."`
-	BMC       *BMC      `json:"bmc,omitempty"`
-	Protected bool      `json:"protected,omitempty" doc:"It refuses every attempt and every change of power."`
-	Disk      *DiskRule `json:"disk,omitempty" doc:"The disk to install on, in place of the profile's rule."`
-	Firmware  Firmware  `json:"firmware,omitempty" doc:"The mode that its BMC is asked to boot in: bios, uefi or uefi-arm64."`
-	LocalBoot LocalBoot `json:"localBoot,omitempty" doc:"How iPXE sends it to its disk: sanboot, exit or exit-ok. The default goes by its firmware."`
+	MACs      []MAC      `json:"macs" doc:"Every port that may boot from the network."`
+	Address   netip.Addr `json:"address,omitzero" doc:"The IPv4 address that --dhcp server leases to it, and to no other."`
+	Profile   string     `json:"profile,omitempty" doc:"What it boots. Without one it is sent to its own disk, and a pool may claim it."`
+	Vars      Vars       `json:"vars,omitempty" doc:"Values for templates, over the pool's and the profile's."`
+	System    *System    `json:"system,omitempty" doc:"Merged over the profile's."`
+	Network   *Network   `json:"network,omitempty" doc:"Merged over the profile's."`
+	Snippets  []string   `json:"snippets,omitempty" doc:"Butane or Ignition JSON, merged over the profile's config in order."`
+	Verbatim  bool       `json:"verbatim,omitempty" doc:"Its texts are not templates."`
+	Loader    string     `json:"loader,omitempty" doc:"The file that its firmware loads by TFTP, over the profile's."`
+	BMC       *BMC       `json:"bmc,omitempty"`
+	Protected bool       `json:"protected,omitempty" doc:"It refuses every attempt and every change of power."`
+	Disk      *DiskRule  `json:"disk,omitempty" doc:"The disk to install on, in place of the profile's rule."`
+	Firmware  Firmware   `json:"firmware,omitempty" doc:"The mode that its BMC is asked to boot in: bios, uefi or uefi-arm64."`
+	LocalBoot LocalBoot  `json:"localBoot,omitempty" doc:"How iPXE sends it to its disk: sanboot, exit or exit-ok. The default goes by its firmware."`
 	Kubernetes
 	Status *MachineStatus `json:"status,omitempty" readOnly:"true" doc:"Ignored on writes."`
 }
@@ -49,6 +51,9 @@ func (m *Machine) Validate() []Finding {
 	var f findings
 	f.checkMeta(&m.Meta)
 	f.checkMACs(m.MACs)
+	if m.Address.IsValid() && (!m.Address.Is4() || !m.Address.IsGlobalUnicast()) {
+		f.add("address", "%s cannot be leased: want the IPv4 address of a host, such as 192.0.2.7", m.Address)
+	}
 	if m.Profile != "" {
 		f.checkName("profile", m.Profile)
 	}

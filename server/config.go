@@ -15,12 +15,16 @@ import (
 // Off is the address or the mode that turns a listener off.
 const Off = "off"
 
+// dhcpServer is the mode in which the daemon gives addresses itself.
+const dhcpServer = "server"
+
 // Config is the daemon's settings. Each field is the flag of that name; see docs/daemon.md.
 type Config struct {
 	DataDir           string
 	Interfaces        []string
 	Advertise         string
 	DHCP              string
+	DHCPNetworks      []DHCPNetwork // the one that the --dhcp- flags describe, or those in dhcp-networks
 	TFTP              string
 	TFTPBlockSize     int
 	TFTPSinglePort    bool
@@ -49,8 +53,11 @@ func (c Config) check() error {
 	if c.DataDir == "" {
 		return errors.New("--data-dir is empty")
 	}
-	if c.DHCP != "proxy" && c.DHCP != Off {
-		return fmt.Errorf("--dhcp %q: use proxy or off", c.DHCP)
+	if c.DHCP != "proxy" && c.DHCP != dhcpServer && c.DHCP != Off {
+		return fmt.Errorf("--dhcp %q: use proxy, server or off", c.DHCP)
+	}
+	if _, err := c.networks(); err != nil {
+		return err
 	}
 	if c.RouterAdvert != "auto" && c.RouterAdvert != Off {
 		return fmt.Errorf("--router-advert %q: use auto or off", c.RouterAdvert)

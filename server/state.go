@@ -50,6 +50,9 @@ func (s *Server) openState(context.Context) (err error) {
 		s.site.MoreAssets, config.Exposed = s.folder.Assets, s.exposedToMatchbox
 	}
 	config.Site = s.site
+	if config.Unleased, err = s.config.whyUnleased(); err != nil {
+		return err
+	}
 	s.inventory, err = inventory.Open(config)
 	if errors.Is(err, inventory.ErrWrongKey) {
 		return fmt.Errorf("%s %w; restore the one that belongs to %s", s.data.path(keyFile), err, inventoryFile)

@@ -100,7 +100,7 @@ func TestAFlagWinsOverAVariableAndThatOverTheFile(t *testing.T) {
 	t.Setenv("FIRESTEEL_LOAD", "a.yaml, b.yaml")
 	command := newServeCommand()
 	Must(t, command.ParseFlags([]string{"--http", "flag"}))
-	Must(t, fillFlags(command.Flags()))
+	Must(t, fillFlags(command.Flags(), nil))
 	for name, want := range map[string]string{
 		"http": "flag", "tftp": "variable", "dhcp": "off", "interface": "[eth1,eth2]", "load": "[a.yaml,b.yaml]",
 		"tftp-single-port": "true", "advertise": "", "api": "127.0.0.1:8090",

@@ -16,36 +16,37 @@ import (
 )
 
 func newServeCommand() *cobra.Command {
-	config := server.DefaultConfig()
-	var logLevel, logFormat string
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Run the daemon: proxy DHCP, TFTP, boot HTTP and the API",
-		Long: `Run the daemon: proxy DHCP, TFTP, boot HTTP and the API.
+		Short: "Run the daemon: DHCP, TFTP, boot HTTP and the API",
+		Long: `Run the daemon: DHCP, TFTP, boot HTTP and the API.
 
 Each flag is also a variable, such as FIRESTEEL_DATA_DIR, and a key in the YAML file given by --config.
 A flag wins over a variable, and a variable over the file. SIGHUP applies the --load files again.`,
 		Example: "  firesteel serve --interface eth1 --load rack.yaml",
 		Args:    takes(0, 0),
-		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if err := fillFlags(command.Flags()); err != nil {
-				return err
-			}
-			if config.Log, err = newLogger(command.ErrOrStderr(), logLevel, logFormat); err != nil {
-				return err
-			}
-			for _, stray := range strayVariables(command.Flags()) {
-				config.Log.Warn(stray)
-			}
-			config.DataDir = command.Flag("data-dir").Value.String()
-			return serve(command.Context(), config)
-		},
 	}
+	read := addServeFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		config, err := read()
+		if err != nil {
+			return err
+		}
+		return serve(command.Context(), config)
+	}
+	return command
+}
+
+// addServeFlags gives command the daemon's flags. read completes them from the environment and the config file.
+func addServeFlags(command *cobra.Command) (read func() (server.Config, error)) {
+	config := server.DefaultConfig()
+	var logLevel, logFormat string
 	flags := command.Flags()
 	flags.String("config", "", "a YAML `file` with these flags as its keys")
 	flags.StringSliceVar(&config.Interfaces, "interface", nil, "the `name` of an interface for DHCP; repeatable (default all)")
 	flags.StringVar(&config.Advertise, "advertise", "", "the IPv4 `address`, with a port if need be, that machines are told to use (default the one that each request arrived on)")
-	flags.StringVar(&config.DHCP, "dhcp", config.DHCP, "the `mode` of DHCP: proxy or off")
+	flags.StringVar(&config.DHCP, "dhcp", config.DHCP, "the `mode` of DHCP: proxy beside the site's server, server to give addresses too, or off")
+	networks := addNetworkFlags(flags)
 	flags.StringVar(&config.TFTP, "tftp", config.TFTP, "the `address` for TFTP, or off")
 	flags.IntVar(&config.TFTPBlockSize, "tftp-block-size", config.TFTPBlockSize, "the largest TFTP block, in `bytes`")
 	flags.BoolVar(&config.TFTPSinglePort, "tftp-single-port", false, "do whole TFTP transfers from the listening port, for firewalls and NAT")
@@ -65,11 +66,24 @@ A flag wins over a variable, and a variable over the file. SIGHUP applies the --
 	})
 	flags.StringVar(&logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "the log's `format`: text or json")
-	completeFlag(command, "dhcp", "proxy", server.Off)
+	completeFlag(command, "dhcp", "proxy", "server", server.Off)
 	completeFlag(command, "router-advert", "auto", server.Off)
 	completeFlag(command, "log-level", "debug", "info", "warn", "error")
 	completeFlag(command, "log-format", "text", "json")
-	return command
+	return func() (_ server.Config, err error) {
+		if err := fillFlags(flags, sections{networksKey: networks.readList}); err != nil {
+			return config, err
+		}
+		if config.Log, err = newLogger(command.ErrOrStderr(), logLevel, logFormat); err != nil {
+			return config, err
+		}
+		for _, stray := range strayVariables(flags) {
+			config.Log.Warn(stray)
+		}
+		config.DataDir = command.Flag("data-dir").Value.String()
+		config.DHCPNetworks, err = networks.networks()
+		return config, err
+	}
 }
 
 func newLogger(out io.Writer, levelName, format string) (*slog.Logger, error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,8 +51,11 @@ func strayVariables(flags *pflag.FlagSet) []string {
 	return strays
 }
 
+// sections reads the keys of the config file that are no flags.
+type sections map[string]func(*yaml.Node) *yamldoc.Error
+
 // fillFlags sets the flags that were not given: from the environment, and then from the config file.
-func fillFlags(flags *pflag.FlagSet) error {
+func fillFlags(flags *pflag.FlagSet, others sections) error {
 	var names []string
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Name != "help" && flag.Name != "yes" {
@@ -79,13 +83,16 @@ func fillFlags(flags *pflag.FlagSet) error {
 		return fmt.Errorf("--config: %w", err)
 	}
 	keys := slices.DeleteFunc(names, func(name string) bool { return name == "config" })
-	if err := readConfig(data, flags, keys); err != nil {
+	if err := readConfig(data, flags, slices.AppendSeq(keys, maps.Keys(others)), others); err != nil {
 		return fmt.Errorf("%s:%d: %s", path, max(1, err.Line), err.Message)
 	}
 	return nil
 }
 
 func isList(flag *pflag.Flag) bool {
+	if parsed, ok := flag.Value.(*parsedFlag); ok {
+		return parsed.isList
+	}
 	_, ok := flag.Value.(pflag.SliceValue)
 	return ok
 }
@@ -102,7 +109,10 @@ func setUnlessGiven(flag *pflag.Flag, values []string) error {
 		if spelled, ok := map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}[strings.ToLower(value)]; ok && flag.Value.Type() == "bool" {
 			value = spelled
 		}
-		if flag.Value.Set(value) != nil {
+		if err := flag.Value.Set(value); err != nil {
+			if _, ours := flag.Value.(*parsedFlag); ours {
+				return err
+			}
 			return fmt.Errorf("%q is not a valid %s", value, flag.Value.Type())
 		}
 	}
@@ -110,7 +120,7 @@ func setUnlessGiven(flag *pflag.Flag, values []string) error {
 	return nil
 }
 
-func readConfig(data []byte, flags *pflag.FlagSet, keys []string) *yamldoc.Error {
+func readConfig(data []byte, flags *pflag.FlagSet, keys []string, others sections) *yamldoc.Error {
 	lines := map[string]int{}
 	for root, err := range yamldoc.Documents(data) {
 		if err != nil {
@@ -128,7 +138,11 @@ func readConfig(data []byte, flags *pflag.FlagSet, keys []string) *yamldoc.Error
 				return &yamldoc.Error{Line: key.Line, Message: fmt.Sprintf("%s is already set at line %d", key.Value, first)}
 			}
 			lines[key.Value] = key.Line
-			if err := setFromNode(flags.Lookup(key.Value), value); err != nil {
+			if read := others[key.Value]; read != nil {
+				if err := read(value); err != nil {
+					return err
+				}
+			} else if err := setFromNode(flags.Lookup(key.Value), value); err != nil {
 				return &yamldoc.Error{Line: key.Line, Message: key.Value + ": " + err.Error()}
 			}
 		}

@@ -3,6 +3,7 @@ package manifest
 import (
 	"encoding"
 	"fmt"
+	"net/netip"
 	"reflect"
 	"slices"
 	"strconv"
@@ -165,6 +166,12 @@ func (d *decoder) decodeOtherForm(node *yaml.Node, target reflect.Value, path st
 			*field = d.selector(node, path)
 			return true
 		}
+	case *netip.Addr:
+		decodeParsed(d, node, field, path, ParseAddress)
+		return true
+	case *netip.Prefix:
+		decodeParsed(d, node, field, path, ParseSubnet)
+		return true
 	case *api.VIP:
 		if node.Kind == yaml.ScalarNode {
 			field.Address = node.Value

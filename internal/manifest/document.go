@@ -34,20 +34,23 @@ func (d *Document) Position() string {
 // A textLine above 0 counts lines within the field's text.
 func (d *Document) Finding(field string, textLine int, message string) api.Finding {
 	meta := d.Resource.Metadata()
-	finding := api.Finding{File: d.file, Line: d.line, Kind: meta.Kind, Name: meta.Name, Field: field, Message: message}
+	p := d.placeOf(field)
+	if p.block {
+		p.line += textLine
+	} else if p.field != "" && textLine > 1 {
+		message = fmt.Sprintf("line %d of the text: %s", textLine, message)
+	}
+	return api.Finding{File: d.file, Line: p.line, Kind: meta.Kind, Name: meta.Name, Field: field, Message: message}
+}
+
+// placeOf finds field, or the nearest one around it that was written, or else the document's start.
+func (d *Document) placeOf(field string) place {
 	for at := field; at != ""; at = at[:max(0, strings.LastIndexAny(at, ".["))] {
 		for _, p := range d.places {
-			if p.field != at {
-				continue
+			if p.field == at {
+				return p
 			}
-			finding.Line = p.line
-			if p.block {
-				finding.Line += textLine
-			} else if textLine > 1 {
-				finding.Message = fmt.Sprintf("line %d of the text: %s", textLine, message)
-			}
-			return finding
 		}
 	}
-	return finding
+	return place{line: d.line}
 }

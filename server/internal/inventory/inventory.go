@@ -8,6 +8,7 @@ import (
 	"crypto/cipher"
 	"errors"
 	"fmt"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 
@@ -30,6 +31,8 @@ type Config struct {
 	Catalogue *catalogue.Catalogue // nil for the built-in one
 	// Exposed, if set, says what else a write has left a machine open to, or is "". machine may have been deleted.
 	Exposed func(before, after *View, machine *api.Machine) string
+	// Unleased, if set, says why a machine will not be given the address that is reserved for it, or is "".
+	Unleased func(netip.Addr) string
 }
 
 // Observer is told of what a write did, in the order of the writes. It must not block, or write.

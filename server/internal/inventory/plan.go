@@ -202,6 +202,9 @@ func (p *plan) fillNext() {
 					p.fail(e.document, fmt.Sprintf("macs[%d]", i), "%s already belongs to machine %q", mac, owner.Name)
 				}
 			}
+			if owner := p.next.ReservedFor(machine.Address); owner != nil {
+				p.fail(e.document, "address", "%s is already reserved for machine %q", machine.Address, owner.Name)
+			}
 			if owner := p.next.bmcOwner(machine); owner != nil {
 				p.fail(e.document, "bmc.url", "this BMC already belongs to machine %q; two can share one only with different ports or system IDs", owner.Name)
 			}

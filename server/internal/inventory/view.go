@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"net/netip"
 	"strings"
 	"sync"
 	"time"
@@ -48,6 +49,7 @@ type View struct {
 	secretsVersion uint64
 	byName         map[api.Kind]*btree.Map[string, *Entry] // in lower case
 	byMAC          *btree.Map[uint64, *api.Machine]
+	byAddress      *btree.Map[uint32, *api.Machine]
 	byBMC          *btree.Map[string, *api.Machine]
 	states         *btree.Map[string, lifecycle.State] // of the machines that have had any other than lifecycle.New
 	retired        *btree.Map[string, *Entry]          // by record key: the earlier revisions of profiles
@@ -63,7 +65,8 @@ type View struct {
 func newView() *View {
 	v := &View{
 		byName: map[api.Kind]*btree.Map[string, *Entry]{}, byMAC: btree.NewMap[uint64, *api.Machine](0),
-		byBMC: btree.NewMap[string, *api.Machine](0), states: btree.NewMap[string, lifecycle.State](0), retired: btree.NewMap[string, *Entry](0),
+		byAddress: btree.NewMap[uint32, *api.Machine](0),
+		byBMC:     btree.NewMap[string, *api.Machine](0), states: btree.NewMap[string, lifecycle.State](0), retired: btree.NewMap[string, *Entry](0),
 		groups: btree.NewMap[string, string](0), keys: btree.NewMap[string, *pki.Keys](0),
 		pools: newTable[lifecycle.PoolState]("PoolState/"), clusters: newTable[lifecycle.ClusterState]("ClusterState/"), recipes: newTable[*recipe]("Recipe/"),
 	}
@@ -80,7 +83,7 @@ func (v *View) draft() *View {
 	defer v.copying.Unlock()
 	next := &View{
 		version: v.version + 1, secretsVersion: v.secretsVersion, byName: maps.Clone(v.byName), byMAC: v.byMAC.Copy(),
-		byBMC: v.byBMC.Copy(), states: v.states.Copy(), retired: v.retired.Copy(),
+		byAddress: v.byAddress.Copy(), byBMC: v.byBMC.Copy(), states: v.states.Copy(), retired: v.retired.Copy(),
 		groups: v.groups.Copy(), keys: v.keys.Copy(), pools: v.pools.copy(), clusters: v.clusters.copy(), recipes: v.recipes.copy(),
 	}
 	for kind, tree := range v.byName {
@@ -94,6 +97,8 @@ func nameKey(name string) string { return strings.ToLower(name) }
 func macKey(mac api.MAC) uint64 {
 	return uint64(binary.BigEndian.Uint16(mac[:]))<<32 | uint64(binary.BigEndian.Uint32(mac[2:]))
 }
+
+func addressKey(address netip.Addr) uint32 { return binary.BigEndian.Uint32(address.AsSlice()) }
 
 // Get returns the resource of that kind and name, or nil.
 func (v *View) Get(kind api.Kind, name string) *Entry {
@@ -159,6 +164,15 @@ func (v *View) Owner(mac api.MAC) *api.Machine {
 	return machine
 }
 
+// ReservedFor returns the machine that has address as its reservation, or nil.
+func (v *View) ReservedFor(address netip.Addr) *api.Machine {
+	if !address.Is4() {
+		return nil
+	}
+	machine, _ := v.byAddress.Get(addressKey(address))
+	return machine
+}
+
 // FindMachine returns the machine of that name or, failing that, of that MAC, or nil.
 func (v *View) FindMachine(nameOrMAC string) *api.Machine {
 	if entry := v.Get(api.KindMachine, nameOrMAC); entry != nil {
@@ -204,6 +218,9 @@ func (v *View) put(entry *Entry) {
 		for _, mac := range resource.MACs {
 			v.byMAC.Set(macKey(mac), resource)
 		}
+		if resource.Address.Is4() {
+			v.byAddress.Set(addressKey(resource.Address), resource)
+		}
 		if controller, system := bmcKey(resource); controller != "" {
 			v.byBMC.Set(controller+system, resource)
 		}
@@ -221,6 +238,9 @@ func (v *View) remove(entry *Entry) {
 	case *api.Machine:
 		for _, mac := range resource.MACs {
 			v.byMAC.Delete(macKey(mac))
+		}
+		if resource.Address.Is4() {
+			v.byAddress.Delete(addressKey(resource.Address))
 		}
 		controller, system := bmcKey(resource)
 		v.byBMC.Delete(controller + system)
