@@ -72,14 +72,14 @@ func TestTheFileNameIsInTheFixedField(t *testing.T) {
 	packet := discover(t, map[uint8]string{97: "\x00sixteen-byte-uid"})
 	request, _ := classify(packet, false, netip.Addr{})
 	request.Server = netip.MustParseAddr("192.0.2.10")
-	reply, err := newReply(packet, request, "undionly.kpxe")
+	reply, err := newProxyReply(packet, request, Boot{File: "undionly.kpxe"})
 	Must(t, err)
 	const fileField = 108
 	Equal(t, "the field", bytes.HasPrefix(reply.ToBytes()[fileField:], []byte("undionly.kpxe\x00")), true)
 	Equal(t, "option 67", reply.Options.Has(dhcpv4.OptionBootfileName), false)
 	Equal(t, "option 97", string(reply.Options[97]), "\x00sixteen-byte-uid")
 
-	_, err = newReply(packet, request, strings.Repeat("x", 128))
+	_, err = newProxyReply(packet, request, Boot{File: strings.Repeat("x", 128)})
 	Fails(t, err, "DHCP carries 127")
 }
 
@@ -92,7 +92,7 @@ func FuzzNoReplyOffersAnAddress(f *testing.F) {
 		}
 		if request, isPXE := classify(packet, onBootPort, netip.Addr{}); isPXE {
 			request.Server = netip.MustParseAddr("192.0.2.10")
-			reply, err := newReply(packet, request, "file")
+			reply, err := newProxyReply(packet, request, Boot{File: "http://192.0.2.10/file"})
 			Must(t, err)
 			sent, err := dhcpv4.FromBytes(reply.ToBytes())
 			Must(t, err)

@@ -20,7 +20,7 @@ type Stage int
 const (
 	// Discover is the client's first broadcast.
 	Discover Stage = iota
-	// Lease is the client asking the site's DHCP server for an address. It is overheard, never answered.
+	// Lease is the client taking its address: from this server or, overheard, from the site's.
 	Lease
 	// BootServer is the client coming back to port 4011 with its address.
 	BootServer
@@ -42,12 +42,14 @@ const (
 	IPXE
 )
 
-// Request is a message from a PXE client.
+// Request is a message from a boot client: PXE, or UEFI HTTP boot.
 type Request struct {
 	MAC         api.MAC
 	Stage       Stage
 	Client      Client
 	Firmware    api.Firmware // "arch-N" for an architecture code that is none of the known ones
+	HTTP        bool         // the client is UEFI HTTP boot, so its file must be a URL
+	Leasing     bool         // this server gives the client its address, in the same reply
 	Transaction uint32
 	Address     netip.Addr // the client's, from the Lease stage on
 	Relay       netip.Addr // set if the request came through one
@@ -55,18 +57,28 @@ type Request struct {
 	Server      netip.Addr // the address that the client is told to use
 }
 
-const pxeClass = "PXEClient"
+const (
+	pxeClass  = "PXEClient"
+	httpClass = "HTTPClient"
+)
 
-// classify reads packet as a PXE request. The fields about this host are left for the caller.
+// fromClient reports whether packet is a request from an Ethernet address.
+func fromClient(packet *dhcpv4.DHCPv4) bool {
+	return packet.OpCode == dhcpv4.OpcodeBootRequest && len(packet.ClientHWAddr) == len(api.MAC{})
+}
+
+// classify reads packet as a boot client's request. The fields about this host are left for the caller.
 func classify(packet *dhcpv4.DHCPv4, onBootPort bool, source netip.Addr) (Request, bool) {
-	if packet.OpCode != dhcpv4.OpcodeBootRequest || len(packet.ClientHWAddr) != len(api.MAC{}) ||
-		!strings.HasPrefix(packet.ClassIdentifier(), pxeClass) {
+	class := packet.ClassIdentifier()
+	byHTTP := strings.HasPrefix(class, httpClass)
+	if !fromClient(packet) || (!byHTTP && !strings.HasPrefix(class, pxeClass)) {
 		return Request{}, false
 	}
 	request := Request{
 		MAC:         api.MAC(packet.ClientHWAddr),
 		Client:      clientOf(packet),
 		Firmware:    firmwareOf(packet),
+		HTTP:        byHTTP,
 		Transaction: binary.BigEndian.Uint32(packet.TransactionID[:]),
 		Relay:       unicast(packet.GatewayIPAddr),
 	}
@@ -102,9 +114,9 @@ func firmwareOf(packet *dhcpv4.DHCPv4) api.Firmware {
 	switch code {
 	case 0:
 		return api.BIOS
-	case 7, 9: // RFC 4578 and its erratum disagree on which is x86-64, and firmware sends both
+	case 7, 9, 16: // RFC 4578 and its erratum disagree on which of 7 and 9 is x86-64, and firmware sends both
 		return api.UEFI
-	case 11:
+	case 11, 19:
 		return api.UEFIARM64
 	}
 	return api.Firmware("arch-" + strconv.Itoa(code))

@@ -18,13 +18,16 @@ import (
 	"golang.org/x/net/ipv4"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/listen"
 	"github.com/firesteel/firesteel/internal/suggest"
 )
 
-// Handler decides on one request. To answer, it calls offer with the name of a file on TFTP, or with a URL.
-// It must not block, since requests are handled one at a time. For the Lease stage offer is nil.
-type Handler func(request Request, offer func(file string) error)
+// Handler decides on one request, and calls offer to have the client boot. It must not block.
+//
+// With Request.Leasing, offer adds to a reply that is sent in any case, at Discover and again at Lease.
+// Without, offer sends the reply, and is nil at Lease.
+type Handler func(request Request, offer func(Boot) error)
 
 // Config is the settings of a Server.
 type Config struct {
@@ -32,6 +35,11 @@ type Config struct {
 	Advertise  netip.Addr // if not set, the address that each request arrived on
 	Handler    Handler
 	Log        *slog.Logger
+
+	// Networks are where the server gives addresses, and it is silent elsewhere. With none, it is a proxy everywhere.
+	Networks []Network
+	// Trouble is told why a client got no address. It may be nil, and must not block.
+	Trouble func(mac api.MAC, err error)
 }
 
 // Server listens on UDP 67 and 4011.
@@ -150,11 +158,11 @@ func (s *Server) handle(on *socket, data []byte, arrival *ipv4.ControlMessage, s
 	if on.links.isLocal(request.Server) {
 		local = request.Server
 	}
-	s.config.Handler(request, func(file string) error {
+	s.config.Handler(request, func(boot Boot) error {
 		if !request.Server.IsValid() {
 			return fmt.Errorf("the interface %s has no IPv4 address to offer; give it one, or pass --advertise", link.Name)
 		}
-		reply, err := newReply(packet, request, file)
+		reply, err := newProxyReply(packet, request, boot)
 		if err != nil {
 			return err
 		}

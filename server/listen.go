@@ -64,19 +64,6 @@ func (s *Server) add(run task, closeIt func()) {
 	s.tasks, s.closers = append(s.tasks, run), append(s.closers, closeIt)
 }
 
-func (s *Server) listenDHCP(ctx context.Context, firmware *netboot.Handlers) error {
-	if s.config.DHCP == Off {
-		return nil
-	}
-	server, err := dhcp.Listen(ctx, dhcp.Config{
-		Interfaces: s.config.Interfaces, Advertise: s.address.advertised.Addr(), Handler: firmware.DHCP, Log: s.config.Log,
-	})
-	if err == nil {
-		s.add(server.Run, server.Close)
-	}
-	return err
-}
-
 // listenForSolicitations returns nil where solicitations are not answered. Machines then boot more slowly.
 func (s *Server) listenForSolicitations(ctx context.Context) *routeradv.Responder {
 	if s.config.DHCP == Off || s.config.RouterAdvert == Off {

@@ -20,6 +20,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/driver"
 	"github.com/firesteel/firesteel/server/internal/explain"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/leases"
 	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/releases"
 	"github.com/firesteel/firesteel/server/internal/render"
@@ -39,6 +40,7 @@ type Server struct {
 	timeline   *timeline.Timeline
 	journal    *timeline.Journal
 	discovered *discovery.List
+	leases     *leases.File // nil unless the daemon gives addresses
 	explainer  *explain.Explainer
 	driver     *driver.Driver
 	control    *control.Control

@@ -41,7 +41,7 @@ type Handlers struct {
 }
 
 // DHCP is a dhcp.Handler.
-func (h *Handlers) DHCP(request dhcp.Request, send func(file string) error) {
+func (h *Handlers) DHCP(request dhcp.Request, send func(dhcp.Boot) error) {
 	started := time.Now()
 	d := h.decide(request.MAC)
 	if request.Stage != dhcp.Lease {
@@ -86,7 +86,7 @@ func (h *Handlers) decide(mac api.MAC) decision.Decision {
 	return h.Matchbox.ForFirmware(decision.Decide(h.Inventory.View(), h.Discovered, mac, time.Now()), mac)
 }
 
-func (h *Handlers) offer(request dhcp.Request, d decision.Decision, send func(file string) error) (*timeline.Offer, error) {
+func (h *Handlers) offer(request dhcp.Request, d decision.Decision, send func(dhcp.Boot) error) (*timeline.Offer, error) {
 	offer := &timeline.Offer{
 		Firmware: request.Firmware,
 		Server:   request.Server,
@@ -104,7 +104,7 @@ func (h *Handlers) offer(request dhcp.Request, d decision.Decision, send func(fi
 	} else if offer.File = cmp.Or(d.Loader, h.Loaders.Default(request.Firmware)); offer.File == "" {
 		return offer, errors.New("there is no default loader for this firmware; put one in loaders/, and name it in the machine's loader field")
 	}
-	if err := send(offer.File); err != nil {
+	if err := send(dhcp.Boot{File: offer.File, Firmware: request.Firmware}); err != nil {
 		return offer, err
 	}
 	h.Offered(request)
