@@ -1,5 +1,13 @@
 package api
 
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+)
+
+var loaderPattern = regexp.MustCompile(`^[A-Za-z0-9._+/-]+$`)
+
 // Loader is a file that firmware may be given, whether or not it is there.
 type Loader struct {
 	Name     string       `json:"name" doc:"Its path by TFTP."`
@@ -35,7 +43,22 @@ const (
 
 // StoredLoader is what became of a file that was sent for loaders/.
 type StoredLoader struct {
-	Loader
+	Name    string  `json:"name"`
+	Bytes   int64   `json:"bytes"`
 	SHA256  string  `json:"sha256"`
-	Outcome Outcome `json:"outcome" doc:"created, updated or unchanged."`
+	Outcome Outcome `json:"outcome" enum:"created,updated,unchanged"`
+}
+
+// CheckLoaderName says why a machine or a profile could not name a loader so.
+func CheckLoaderName(name string) error {
+	if len(name) > maxLoaderLength || !loaderPattern.MatchString(name) || !fs.ValidPath(name) || name == "." {
+		return fmt.Errorf("%.140q is not a file in loaders/: give a relative path of up to %d letters, digits and ._+-/, such as ipxe.efi", name, maxLoaderLength)
+	}
+	return nil
+}
+
+func (f *findings) checkLoader(name string) {
+	if err := CheckLoaderName(name); name != "" && err != nil {
+		f.add("loader", "%v", err)
+	}
 }

@@ -2,9 +2,7 @@ package api
 
 import (
 	"fmt"
-	"io/fs"
 	"net/netip"
-	"regexp"
 	"slices"
 )
 
@@ -90,14 +88,5 @@ func (f *findings) checkMACs(macs []MAC) {
 		} else if slices.Contains(macs[:i], mac) {
 			f.add(field, "%s is listed twice", mac)
 		}
-	}
-}
-
-var loaderPattern = regexp.MustCompile(`^[A-Za-z0-9._+/-]+$`)
-
-func (f *findings) checkLoader(name string) {
-	if name != "" && (len(name) > maxLoaderLength || !loaderPattern.MatchString(name) || !fs.ValidPath(name) || name == ".") {
-		f.add("loader", "%.140q is not a file in loaders/: give a relative path of up to %d letters, digits and ._+-/, such as ipxe.efi",
-			name, maxLoaderLength)
 	}
 }

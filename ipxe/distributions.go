@@ -3,6 +3,7 @@ package ipxe
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -24,22 +25,35 @@ var packagedPaths = map[string][]string{
 
 type distribution struct{ x86, arm64 string }
 
-// distributions says how to get each one's loaders, by the ID in its os-release file.
+// distributions says how to get each one's loaders, by the ID in its os-release file. Not all have an arm64 build.
 var distributions = map[string]distribution{
-	"debian": {"run `apt install ipxe`", "install the package ipxe of Debian 13 or later"},
+	"debian": {"run `apt install ipxe`", ""},
 	"fedora": {"run `dnf install ipxe-bootimgs-x86`", "run `dnf install ipxe-bootimgs-aarch64`"},
-	"arch":   {"run `pacman -S ipxe`", arm64FromUpstream},
-	"alpine": {"run `apk add alpine-ipxe`", arm64FromUpstream},
+	"arch":   {"run `pacman -S ipxe`", ""},
+	"alpine": {"run `apk add alpine-ipxe`", ""},
 }
 
-const arm64FromUpstream = "get an arm64 build from ipxe.org"
+const fetchHint = "run `firesteel loaders fetch`"
 
+// releasedShims are the names under which that command stores iPXE's shim.
+var releasedShims = []string{"snponly-shim.efi", "ipxe-shim.efi", "snponly-arm64-shim.efi", "ipxe-arm64-shim.efi"}
+
+// installHint says how to get the loader called name, or is "" for one that only the operator can know.
 func (l *Loaders) installHint(name string) string {
 	d := l.distribution()
+	hint := d.x86
 	if strings.Contains(name, "arm64") {
-		return d.arm64
+		hint = d.arm64
 	}
-	return d.x86
+	switch {
+	case packagedPaths[name] == nil && !slices.Contains(releasedShims, name):
+		return ""
+	case name == "undionly.kkpxe": // the release has none
+		return hint
+	case hint == "", packagedPaths[name] == nil:
+		return fetchHint
+	}
+	return hint + ", or " + fetchHint
 }
 
 func (l *Loaders) distribution() distribution {
@@ -52,5 +66,5 @@ func (l *Loaders) distribution() distribution {
 			}
 		}
 	}
-	return distribution{"install your distribution's iPXE package", arm64FromUpstream}
+	return distribution{"install your distribution's iPXE package", ""}
 }

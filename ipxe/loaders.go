@@ -28,6 +28,9 @@ func NewLoaders(folder string, chosen map[api.Firmware]string) *Loaders {
 	return &Loaders{folder: folder, root: "/", chosen: chosen}
 }
 
+// Folder is the operator's folder.
+func (l *Loaders) Folder() string { return l.folder }
+
 // Open opens the loader called name. Its errors name no path, and may be shown to a client.
 func (l *Loaders) Open(name string) (*os.File, error) {
 	file, _, err := confine.Open(l.folder, name)
@@ -68,7 +71,7 @@ func (l *Loaders) OpenSecondStage(name string) (*os.File, error) {
 func (l *Loaders) checkFile(name string) error {
 	file, err := l.Open(name)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && packagedPaths[name] != nil:
+	case errors.Is(err, fs.ErrNotExist) && l.installHint(name) != "":
 		return fmt.Errorf("the loader %s is missing: %s, or put the file in %s", name, l.installHint(name), l.folder)
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("the loader %s is missing: put the file in %s", name, l.folder)
