@@ -74,8 +74,13 @@ func completePoolThenMachines(command *cobra.Command, args []string, prefix stri
 }
 
 func completeKindAndName(command *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	if len(args) == 0 {
+	switch isGet := command.Name() == "get"; {
+	case len(args) == 0 && isGet:
+		return append(kindNames(), leasesName), noFiles
+	case len(args) == 0:
 		return kindNames(), noFiles
+	case isGet && namesLeases(args[0]):
+		return storedNames(command, api.KindMachine, prefix), noFiles
 	}
 	kind, err := parseKind(args[0])
 	if err != nil {

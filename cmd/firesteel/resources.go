@@ -22,13 +22,17 @@ func kindNames() []string {
 	return names
 }
 
-func parseKind(name string) (api.Kind, error) {
+// parseKind suggests the others too, which the command takes beside the kinds.
+func parseKind(name string, others ...string) (api.Kind, error) {
 	for _, kind := range api.Kinds() {
 		if strings.EqualFold(name, kind.Singular()) || strings.EqualFold(name, kind.Plural()) {
 			return kind, nil
 		}
 	}
-	return "", errors.New(suggest.Unknown("kind", name, kindNames()))
+	if namesLeases(name) {
+		return "", errors.New("leases can only be listed; one ends when it runs out, or when its client releases it")
+	}
+	return "", errors.New(suggest.Unknown("kind", name, append(kindNames(), others...)))
 }
 
 type getFlags struct {
@@ -42,13 +46,16 @@ func newGetCommand() *cobra.Command {
 	var output format
 	command := &cobra.Command{
 		Use:   "get KIND [NAME]",
-		Short: "Show machines, profiles, pools, clusters or secrets",
+		Short: "Show machines, profiles, pools, clusters, secrets or leases",
 		Example: "  firesteel get machines -l 'rack in (r1, r2)'\n  firesteel get machines --outdated\n" +
-			"  firesteel get profile worker -o yaml\n  firesteel get profile worker --revision 2 -o yaml",
+			"  firesteel get profile worker -o yaml\n  firesteel get profile worker --revision 2 -o yaml\n  firesteel get leases node1",
 		Args:              takes(1, 2),
 		ValidArgsFunction: completeKindAndName,
 		RunE: withClient(func(command *cobra.Command, daemon *client.Client, args []string) error {
-			kind, err := parseKind(args[0])
+			if namesLeases(args[0]) {
+				return getLeases(command, daemon, flags, output, args[1:])
+			}
+			kind, err := parseKind(args[0], leasesName)
 			if err != nil {
 				return err
 			}

@@ -45,6 +45,8 @@ type Config struct {
 	Releases   *releases.Keeper
 	Site       render.Site
 	Token      string
+	// Leases lists them by address. It is nil unless the daemon gives any.
+	Leases func() []api.Lease
 	// Backup returns an archive of all that a restore needs.
 	Backup func() ([]byte, error)
 	// Stopping is closed when the daemon begins to shut down.
@@ -80,6 +82,7 @@ func New(config Config) http.Handler {
 	h.registerPools()
 	h.registerPower()
 	h.registerEvents()
+	h.registerLeases()
 	h.registerAssets()
 	h.registerSystems()
 	h.registerHistory()
