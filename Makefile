@@ -18,6 +18,8 @@ IN_LAB := $(AS_ROOT) env "PATH=$(PATH)" "CI=$(CI)"
 LINT_VERSION := v2.15.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf dnsmasq-base iproute2 busybox-static libblkid1 libpcre2-8-0 mmdebstrap
+# What perfdhcp and Kea load. Their own packages are only unpacked.
+LAB_PACKAGES += liblog4cplus-2.0.5 libmariadb3 libpq5
 DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
 AGENT_PACKAGES := cpio kmod xz-utils zstd
 
