@@ -15,9 +15,11 @@ type bootAddress struct {
 }
 
 // urlFor is the URL for a machine whose request arrived on local.
-func (b bootAddress) urlFor(local netip.Addr) string {
+func (b bootAddress) urlFor(local netip.Addr) string { return "http://" + b.addressFor(local).String() }
+
+func (b bootAddress) addressFor(local netip.Addr) netip.AddrPort {
 	address := cmp.Or(b.advertised.Addr(), b.boundAddress(), local)
-	return "http://" + netip.AddrPortFrom(address.WithZone(""), cmp.Or(b.advertised.Port(), b.listening.Port(), 8080)).String()
+	return netip.AddrPortFrom(address.WithZone(""), cmp.Or(b.advertised.Port(), b.listening.Port(), 8080))
 }
 
 func (b bootAddress) boundAddress() netip.Addr {
@@ -28,7 +30,9 @@ func (b bootAddress) boundAddress() netip.Addr {
 }
 
 // likelyURL stands in for urlFor where there is no request, as in `render`.
-func (b bootAddress) likelyURL() string {
+func (b bootAddress) likelyURL() string { return "http://" + b.likely().String() }
+
+func (b bootAddress) likely() netip.AddrPort {
 	interfaces, _ := net.Interfaces()
 	for _, each := range interfaces {
 		if each.Flags&net.FlagUp == 0 || (len(b.interfaces) > 0 && !slices.Contains(b.interfaces, each.Name)) {
@@ -37,9 +41,9 @@ func (b bootAddress) likelyURL() string {
 		addresses, _ := each.Addrs()
 		for _, address := range addresses {
 			if prefix, err := netip.ParsePrefix(address.String()); err == nil && prefix.Addr().Is4() && prefix.Addr().IsGlobalUnicast() {
-				return b.urlFor(prefix.Addr())
+				return b.addressFor(prefix.Addr())
 			}
 		}
 	}
-	return b.urlFor(netip.AddrFrom4([4]byte{127, 0, 0, 1}))
+	return b.addressFor(netip.AddrFrom4([4]byte{127, 0, 0, 1}))
 }

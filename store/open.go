@@ -25,6 +25,9 @@ const lockWait = 2 * time.Second
 // ErrDamaged marks a file whose content is not a whole store.
 var ErrDamaged = errors.New("is damaged")
 
+// ErrInUse marks a file that another process has open for writing.
+var ErrInUse = errors.New("is in use by another process")
+
 // Open opens the store at path, and creates it if there is no such file. It checks an existing file first,
 // and does not write to one that is damaged, in use, or in a newer format.
 func Open(path string) (*Store, error) {
@@ -37,6 +40,18 @@ func Open(path string) (*Store, error) {
 		return nil, err
 	}
 	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType})
+	if err != nil {
+		return nil, openError(path, err)
+	}
+	return &Store{db}, nil
+}
+
+// OpenReadOnly checks and opens an existing store, for Load alone. Until it is closed, Open waits.
+func OpenReadOnly(path string) (*Store, error) {
+	if err := check(path); err != nil {
+		return nil, err
+	}
+	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, ReadOnly: true})
 	if err != nil {
 		return nil, openError(path, err)
 	}
@@ -67,7 +82,7 @@ func openError(path string, err error) error {
 	errno, fromSystem := errors.AsType[syscall.Errno](err)
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("%s is in use by another process; stop that one, or use another data folder", path)
+		return fmt.Errorf("%s %w; stop that one, or use another data folder", path, ErrInUse)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("cannot open %s: %w; run as the file's owner", path, errno)
 	case fromSystem:

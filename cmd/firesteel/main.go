@@ -42,7 +42,7 @@ and by default the local daemon with the admin.token in its data folder.`,
 	root.PersistentFlags().String("data-dir", defaultDataDir(), "the daemon's data `folder`")
 	root.PersistentFlags().BoolP("yes", "y", false, "do not ask before erasing a disk, or restarting or releasing a machine that is provisioned")
 	root.AddCommand(
-		newServeCommand(), newMatchboxCommand(), newApplyCommand(), newGetCommand(), newDeleteCommand(),
+		newServeCommand(), newDoctorCommand(), newMatchboxCommand(), newApplyCommand(), newGetCommand(), newDeleteCommand(),
 		newExplainCommand(), newRenderCommand(), newEventsCommand(), newBackupCommand(), newPowerCommand(), newConsoleCommand(),
 		newOSCommand(), newAssetsCommand(), newProfileCommand(), newConvertCommand(), newRolloutCommand(), newKubeconfigCommand(),
 	)

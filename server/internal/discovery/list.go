@@ -15,6 +15,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/agentwire"
+	"github.com/firesteel/firesteel/internal/probemac"
 )
 
 // The limits are apart, so that a flood of DHCP packets pushes out no machine whose hardware was read.
@@ -88,7 +89,7 @@ func (l *List) remove(mac api.MAC) {
 	}
 }
 
-func isPort(mac api.MAC) bool { return mac != api.MAC{} && mac[0]&1 == 0 }
+func isPort(mac api.MAC) bool { return mac != api.MAC{} && mac[0]&1 == 0 && !probemac.Is(mac) }
 
 // Heard lists mac, which no machine has.
 func (l *List) Heard(mac api.MAC) {

@@ -5,6 +5,8 @@ import (
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/firesteel/firesteel/api"
 )
 
 func (h *handlers) registerDaemon() {
@@ -26,6 +28,14 @@ func (h *handlers) registerDaemon() {
 		default:
 			return ok(), nil
 		}
+	})
+
+	register(h, huma.Operation{
+		Method: http.MethodGet, Path: prefix + "/checkup", OperationID: "checkup",
+		Summary: "Render every profile for its machines, and list what would stop a boot",
+	}, func(ctx context.Context, _ *struct{}) (*struct{ Body api.Checkup }, error) {
+		checkup, err := h.Inventory.Checkup(ctx)
+		return &struct{ Body api.Checkup }{checkup}, err
 	})
 
 	register(h, huma.Operation{
