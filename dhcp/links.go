@@ -16,6 +16,7 @@ type link struct {
 // links is this host's interfaces. Asking the kernel for each packet would cost more than all the rest.
 type links struct {
 	byIndex map[int]link
+	local   map[netip.Addr]bool
 	expires time.Time
 }
 
@@ -32,13 +33,14 @@ func (l *links) refresh() {
 	if err != nil {
 		return // the last known ones are the best that we have
 	}
-	l.byIndex = make(map[int]link, len(interfaces))
+	l.byIndex, l.local = make(map[int]link, len(interfaces)), map[netip.Addr]bool{}
 	for _, each := range interfaces {
 		found := link{Interface: each}
 		addresses, _ := each.Addrs()
 		for _, address := range addresses {
 			if network, ok := address.(*net.IPNet); ok && unicast(network.IP).IsValid() {
 				found.addresses = append(found.addresses, unicast(network.IP))
+				l.local[unicast(network.IP)] = true
 			}
 		}
 		l.byIndex[each.Index] = found
@@ -46,14 +48,7 @@ func (l *links) refresh() {
 	l.expires = time.Now().Add(time.Second)
 }
 
-func (l *links) isLocal(address netip.Addr) bool {
-	for _, each := range l.byIndex {
-		if slices.Contains(each.addresses, address) {
-			return true
-		}
-	}
-	return false
-}
+func (l *links) isLocal(address netip.Addr) bool { return l.local[address] }
 
 // arrivalAddress is the address that a packet was sent to or, for a broadcast, that of its link.
 func (l *links) arrivalAddress(on link, sentTo netip.Addr) netip.Addr {

@@ -1,10 +1,15 @@
 package dhcp
 
 import (
+	"encoding/binary"
 	"net"
 	"net/netip"
+	"regexp"
+	"slices"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
+
+	"github.com/firesteel/firesteel/api"
 )
 
 const (
@@ -43,13 +48,59 @@ func newProxyReply(packet *dhcpv4.DHCPv4, request Request, boot Boot) (*dhcpv4.D
 	return reply, boot.addTo(reply, request)
 }
 
-// destination is where the reply to request goes, and whether that is a broadcast on its own link.
-func destination(request Request, source *net.UDPAddr) (to *net.UDPAddr, broadcast bool) {
-	switch {
-	case request.Stage == BootServer && request.Address.IsValid():
-		return source, false
-	case request.Relay.IsValid(): // not the source, which may be a second relay
-		return net.UDPAddrFromAddrPort(netip.AddrPortFrom(request.Relay, serverPort)), false
+// newLeaseReply gives the network's settings, and address unless that is the zero Addr.
+func newLeaseReply(x *exchange, kind dhcpv4.MessageType, n *Network, address netip.Addr, machine *api.Machine) *dhcpv4.DHCPv4 {
+	reply := newReply(x.packet, kind, x.identifier)
+	set := func(code dhcpv4.OptionCode, value []byte) {
+		if len(value) > 0 {
+			reply.Options[code.Code()] = value
+		}
 	}
-	return &net.UDPAddr{IP: net.IPv4bcast, Port: clientPort}, true
+	set(dhcpv4.OptionSubnetMask, net.CIDRMask(n.Subnet.Bits(), 32))
+	set(dhcpv4.OptionRouter, n.Router.AsSlice())
+	set(dhcpv4.OptionDomainNameServer, joined(n.DNS))
+	set(dhcpv4.OptionNTPServers, joined(n.NTP))
+	set(dhcpv4.OptionDomainName, []byte(n.Domain))
+	set(dhcpv4.OptionSubnetSelection, x.packet.Options.Get(dhcpv4.OptionSubnetSelection)) // RFC 3011 wants it back
+	if n.MTU > 0 {
+		set(dhcpv4.OptionInterfaceMTU, binary.BigEndian.AppendUint16(nil, uint16(n.MTU)))
+	}
+	asked := x.packet.Options.Get(dhcpv4.OptionParameterRequestList)
+	if machine != nil && slices.Contains(asked, dhcpv4.OptionHostName.Code()) && hostnamePattern.MatchString(machine.Name) {
+		set(dhcpv4.OptionHostName, []byte(machine.Name))
+	}
+	if address.IsValid() {
+		reply.YourIPAddr = address.AsSlice()
+		set(dhcpv4.OptionIPAddressLeaseTime, dhcpv4.Duration(n.LeaseTime).ToBytes())
+		set(dhcpv4.OptionRenewTimeValue, dhcpv4.Duration(n.LeaseTime/2).ToBytes())
+		set(dhcpv4.OptionRebindingTimeValue, dhcpv4.Duration(n.LeaseTime/8*7).ToBytes())
+	}
+	return reply
+}
+
+var hostnamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]{0,62}$`)
+
+func joined(addresses []netip.Addr) (data []byte) {
+	for _, address := range addresses {
+		data = append(data, address.AsSlice()...)
+	}
+	return data
+}
+
+// fitted encodes reply, without what a client can best spare if it would be longer than that client takes.
+func fitted(reply, packet *dhcpv4.DHCPv4) []byte {
+	const everyClientTakes, ethernetTakes, headers = 576, 1500, 28
+	limit := everyClientTakes
+	if size := packet.Options.Get(dhcpv4.OptionMaximumDHCPMessageSize); len(size) == 2 {
+		limit = min(max(limit, int(binary.BigEndian.Uint16(size))), ethernetTakes)
+	}
+	limit += len(reply.Options.Get(dhcpv4.OptionRelayAgentInformation)) - headers // the relay takes that out
+	data := reply.ToBytes()
+	for _, spared := range []dhcpv4.OptionCode{dhcpv4.OptionHostName, dhcpv4.OptionNTPServers, dhcpv4.OptionDomainName} {
+		if len(data) > limit {
+			reply.Options.Del(spared)
+			data = reply.ToBytes()
+		}
+	}
+	return data
 }

@@ -1,5 +1,5 @@
-// Package dhcp is a proxy DHCP server: beside the site's own server, it tells PXE clients what to boot,
-// and never offers an address.
+// Package dhcp tells PXE and UEFI HTTP clients what to boot: as a proxy beside the site's own DHCP server,
+// or as the server that gives their addresses too.
 package dhcp
 
 import (
@@ -38,18 +38,27 @@ type Config struct {
 
 	// Networks are where the server gives addresses, and it is silent elsewhere. With none, it is a proxy everywhere.
 	Networks []Network
+	Leases   Leases          // needed with Networks
+	Machines func() Machines // needed with Networks
 	// Trouble is told why a client got no address. It may be nil, and must not block.
 	Trouble func(mac api.MAC, err error)
 }
 
 // Server listens on UDP 67 and 4011.
 type Server struct {
-	config  Config
-	sockets []*socket
+	config   Config
+	sockets  []*socket
+	networks []*served
+}
+
+type packetConn interface {
+	ReadFrom(data []byte) (int, *ipv4.ControlMessage, net.Addr, error)
+	WriteTo(data []byte, route *ipv4.ControlMessage, to net.Addr) (int, error)
+	Close() error
 }
 
 type socket struct {
-	conn       *ipv4.PacketConn
+	conn       packetConn
 	onBootPort bool
 	links      links
 }
@@ -64,7 +73,7 @@ func Listen(ctx context.Context, config Config) (*Server, error) {
 	if len(devices) == 0 {
 		devices = []string{""}
 	}
-	s := &Server{config: config}
+	s := &Server{config: config, networks: serve(config)}
 	for _, device := range devices {
 		for _, port := range []int{serverPort, bootPort} {
 			if err := s.open(ctx, device, port); err != nil {
@@ -99,9 +108,9 @@ func (s *Server) open(ctx context.Context, device string, port int) error {
 	if err != nil {
 		return err
 	}
-	opened := &socket{conn: ipv4.NewPacketConn(conn), onBootPort: port == bootPort}
-	s.sockets = append(s.sockets, opened)
-	return opened.conn.SetControlMessage(ipv4.FlagDst|ipv4.FlagInterface, true)
+	opened := ipv4.NewPacketConn(conn)
+	s.sockets = append(s.sockets, &socket{conn: opened, onBootPort: port == bootPort})
+	return opened.SetControlMessage(ipv4.FlagDst|ipv4.FlagInterface, true)
 }
 
 // Close closes the ports.
@@ -132,46 +141,68 @@ func (s *Server) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
+// survive, when deferred, keeps one packet from ending the daemon.
+func (s *Server) survive(source *net.UDPAddr) {
+	if cause := recover(); cause != nil {
+		s.config.Log.Error("dropped a DHCP packet that caused a panic", "from", source, "cause", cause, "stack", string(debug.Stack()))
+	}
+}
+
 func (s *Server) handle(on *socket, data []byte, arrival *ipv4.ControlMessage, source *net.UDPAddr) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.config.Log.Error("dropped a DHCP packet that caused a panic", "from", source, "cause", cause, "stack", string(debug.Stack()))
-		}
-	}()
+	defer s.survive(source)
 	packet, err := dhcpv4.FromBytes(data)
 	if err != nil {
 		s.config.Log.Debug("dropped a malformed DHCP packet", "from", source, "error", err)
 		return
 	}
-	request, isPXE := classify(packet, on.onBootPort, source.AddrPort().Addr())
 	link, known := on.links.get(arrival.IfIndex)
-	if !isPXE || !known {
+	if !known || !fromClient(packet) {
 		return
 	}
-	request.Interface = link.Interface
-	local := on.links.arrivalAddress(link, unicast(arrival.Dst))
-	request.Server = cmp.Or(s.config.Advertise, local)
+	x := &exchange{packet: packet, socket: on, link: link, source: source, relay: unicast(packet.GatewayIPAddr)}
+	x.direct = on.links.isLocal(unicast(arrival.Dst))
+	x.local = on.links.arrivalAddress(link, unicast(arrival.Dst))
+	switch {
+	case len(s.networks) == 0:
+		s.proxy(x)
+	case !on.onBootPort:
+		s.lease(x)
+	case len(s.networksOf(x, unicast(source.IP))) > 0:
+		s.proxy(x)
+	}
+}
+
+// bootRequest is what the handler is told of x, if that is from a boot client.
+func (s *Server) bootRequest(x *exchange) (Request, bool) {
+	request, boots := classify(x.packet, x.socket.onBootPort, x.source.AddrPort().Addr())
+	request.Interface, request.Server = x.link.Interface, cmp.Or(s.config.Advertise, x.local)
+	return request, boots
+}
+
+// proxy tells a boot client what to load, and gives no address.
+func (s *Server) proxy(x *exchange) {
+	request, boots := s.bootRequest(x)
+	if !boots {
+		return
+	}
 	if request.Stage == Lease {
 		s.config.Handler(request, nil)
 		return
 	}
-	if on.links.isLocal(request.Server) {
-		local = request.Server
+	if x.socket.links.isLocal(request.Server) {
+		x.local = request.Server
 	}
 	s.config.Handler(request, func(boot Boot) error {
 		if !request.Server.IsValid() {
-			return fmt.Errorf("the interface %s has no IPv4 address to offer; give it one, or pass --advertise", link.Name)
+			return x.errNoAddress()
 		}
-		reply, err := newProxyReply(packet, request, boot)
+		reply, err := newProxyReply(x.packet, request, boot)
 		if err != nil {
 			return err
 		}
-		to, broadcast := destination(request, source)
-		route := &ipv4.ControlMessage{Src: local.AsSlice()}
-		if broadcast {
-			route.IfIndex = link.Index
+		if request.Stage == BootServer && request.Address.IsValid() {
+			return x.send(reply.ToBytes(), x.source)
 		}
-		_, err = on.conn.WriteTo(reply.ToBytes(), route, to)
-		return err
+		return x.send(reply.ToBytes(), x.destination(netip.Addr{}))
 	})
 }

@@ -2,20 +2,55 @@ package server
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/firesteel/firesteel/dhcp"
+	"github.com/firesteel/firesteel/server/internal/leases"
 	"github.com/firesteel/firesteel/server/internal/netboot"
+	"github.com/firesteel/firesteel/store"
 )
+
+const leasesFile = "leases.db"
 
 func (s *Server) listenDHCP(ctx context.Context, firmware *netboot.Handlers) error {
 	if s.config.DHCP == Off {
 		return nil
 	}
-	server, err := dhcp.Listen(ctx, dhcp.Config{
+	networks, err := s.config.networks()
+	if err != nil {
+		return err
+	}
+	config := dhcp.Config{
 		Interfaces: s.config.Interfaces, Advertise: s.address.advertised.Addr(), Handler: firmware.DHCP, Log: s.config.Log,
-	})
+		Networks: networks, Machines: func() dhcp.Machines { return s.inventory.View() }, Trouble: firmware.Trouble,
+	}
+	if len(networks) > 0 {
+		if err := s.openLeases(); errors.Is(err, store.ErrDamaged) {
+			return fmt.Errorf("%w, and was left as it is; move it aside to start without leases: clients keep their addresses "+
+				"as they renew, but until then a new client may be offered one that is in use", err)
+		} else if err != nil {
+			return err
+		}
+		config.Leases = s.leases
+	}
+	server, err := dhcp.Listen(ctx, config)
 	if err == nil {
 		s.add(server.Run, server.Close)
 	}
 	return err
+}
+
+func (s *Server) openLeases() error {
+	path := s.data.path(leasesFile)
+	file, err := store.Open(path)
+	if err != nil {
+		return err
+	}
+	if s.leases, err = leases.Open(file, s.config.Log); err != nil {
+		file.Close()
+		return fmt.Errorf("%s %w", path, err)
+	}
+	s.add(s.leases.Run, func() { file.Close() })
+	return nil
 }

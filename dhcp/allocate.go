@@ -1,0 +1,225 @@
+package dhcp
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+)
+
+const (
+	declineHold = 10 * time.Minute
+	maxRelays   = 8 // remembered for each network
+)
+
+var (
+	errFull     = errors.New("has no free address")
+	errRefused  = errors.New("the client may not have this address")
+	errNoRecord = errors.New("neither the client nor its address is known")
+	errEnded    = errors.New("the lease ended before it was stored")
+)
+
+// applicant is a client at the moment that it asks.
+type applicant struct {
+	mac      api.MAC
+	machine  *api.Machine // nil for an unknown MAC
+	hostname string
+	now      time.Time
+	machines Machines
+	isOurs   func(netip.Addr) bool
+}
+
+func (a applicant) reserved() netip.Addr {
+	if a.machine == nil {
+		return netip.Addr{}
+	}
+	return a.machine.Address
+}
+
+// noteRelay keeps the address of a relay from being given, whichever way a later client comes.
+func (p *pool) noteRelay(relay netip.Addr) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.Subnet.Contains(relay) && !slices.Contains(p.relays, relay) {
+		p.relays = append(p.relays[max(0, len(p.relays)+1-maxRelays):], relay)
+	}
+}
+
+// usable reports whether any client may have address.
+func (p *pool) usable(address netip.Addr, a applicant) bool {
+	return p.isHost(address) && address != p.Router && !a.isOurs(address) && !slices.Contains(p.relays, address)
+}
+
+// permits reports whether a may have address, if it is free.
+func (p *pool) permits(address netip.Addr, a applicant) bool {
+	return p.usable(address, a) && (address == a.reserved() || (p.inRange(address) && a.machines.ReservedFor(address) == nil))
+}
+
+func (p *pool) available(address netip.Addr, a applicant) bool {
+	s := p.slots[address]
+	return p.permits(address, a) && s.freeFor(a.mac, a.now) && (s != nil || len(p.slots) < maxSlots || address == a.reserved())
+}
+
+// reservation is the address that a must have, or why it cannot yet. It is neither if a is like any other client here.
+func (p *pool) reservation(a applicant) (netip.Addr, error) {
+	address, none := a.reserved(), netip.Addr{}
+	s := p.slots[address]
+	switch {
+	case !p.Subnet.Contains(address):
+		return none, nil
+	case !p.usable(address, a):
+		return none, fmt.Errorf("its address %s is that of this host, the router, a relay or the subnet itself; give the machine another", address)
+	case s.freeFor(a.mac, a.now):
+		return address, nil
+	case s.declined(a.now):
+		return none, fmt.Errorf("its address %s was found in use, and is kept back until %s; find the host that has it, or give the machine another",
+			address, s.lease.Expires.UTC().Format(time.RFC3339))
+	}
+	holder, _ := s.holder(a.now)
+	if slices.Contains(a.machine.MACs, holder) {
+		return none, nil // another of its ports asked first
+	}
+	return none, fmt.Errorf("its address %s is still held by %s, which loses it at its next renewal; restart that client, or give the machine another", address, holder)
+}
+
+// offer chooses an address for a, and holds it for a short time.
+func (p *pool) offer(a applicant, wanted netip.Addr) (netip.Addr, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// A refusal may be lost, so only now is it sure that the client has left an address which it may not keep.
+	if own := p.leased[a.mac]; own.leasedTo(a.mac, a.now) && !p.permits(own.lease.Address, a) {
+		p.note(ended(own.lease, a.now))
+	}
+	address, err := p.choose(a, wanted)
+	if err == nil {
+		p.hold(address, a.mac, a.now)
+	}
+	return address, err
+}
+
+func (p *pool) choose(a applicant, wanted netip.Addr) (netip.Addr, error) {
+	own := p.leased[a.mac]
+	if reserved, err := p.reservation(a); reserved.IsValid() || (err != nil && !own.leasedTo(a.mac, a.now)) {
+		return reserved, err
+	}
+	for _, s := range []*slot{own, p.offered[a.mac]} {
+		if s != nil && p.available(s.lease.Address, a) {
+			return s.lease.Address, nil
+		}
+	}
+	if p.available(wanted, a) {
+		return wanted, nil
+	}
+	if address, found := p.next(a.now, func(address netip.Addr) bool { return p.permits(address, a) }); found {
+		return address, nil
+	}
+	if len(p.Ranges) == 0 {
+		return netip.Addr{}, fmt.Errorf("%s has only reserved addresses; give the machine an address in it, or the network a range", p.Subnet)
+	}
+	return netip.Addr{}, fmt.Errorf("%s %w; widen its range, or shorten its lease time", p.Subnet, errFull)
+}
+
+// grant leases address to a. Unless it fails, done is called once the disk has answered.
+func (p *pool) grant(a applicant, address netip.Addr, done func(error)) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.judge(a, address); err != nil {
+		return err
+	}
+	lease := api.Lease{Address: address, MAC: a.mac, State: api.LeaseActive, Expires: a.now.Add(p.LeaseTime), Hostname: a.hostname}
+	if s := p.slots[address]; s.leasedTo(a.mac, a.now) {
+		lease.Expires = later(lease.Expires, s.lease.Expires) // if this ACK is lost, the client goes by the last one
+	}
+	var changes []api.Lease
+	if own := p.leased[a.mac]; own.leasedTo(a.mac, a.now) && own.lease.Address != address {
+		changes = append(changes, ended(own.lease, a.now))
+	}
+	changes = append(changes, lease)
+	err := p.store.Save(changes, func(err error) {
+		if err == nil && !p.isLeased(address, a.mac) {
+			err = errEnded
+		}
+		done(err)
+	})
+	if err != nil {
+		return err
+	}
+	p.withdraw(p.offered[a.mac])
+	for _, change := range changes {
+		p.record(change)
+	}
+	return nil
+}
+
+// judge says why a may not have the address that it asks for.
+func (p *pool) judge(a applicant, address netip.Addr) error {
+	own := p.leased[a.mac]
+	reserved, blocked := p.reservation(a)
+	switch {
+	case reserved.IsValid() && address == reserved:
+		return nil
+	case reserved.IsValid():
+		return errRefused
+	case own.leasedTo(a.mac, a.now) && p.permits(own.lease.Address, a):
+		if address == own.lease.Address {
+			return nil
+		}
+		return errRefused // such as an OS that remembers another address than its firmware was just given
+	case blocked != nil:
+		return errRefused
+	case p.available(address, a):
+		return nil
+	case own == nil && p.usable(address, a) && !p.inRange(address) && p.slots[address] == nil && a.machines.ReservedFor(address) == nil:
+		return errNoRecord
+	}
+	return errRefused
+}
+
+func (p *pool) isLeased(address netip.Addr, mac api.MAC) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.slots[address].leasedTo(mac, time.Now())
+}
+
+func (p *pool) hasLease(a applicant) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.leased[a.mac].leasedTo(a.mac, a.now)
+}
+
+func (p *pool) release(a applicant, address netip.Addr) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s := p.slots[address]; s.leasedTo(a.mac, a.now) {
+		p.note(ended(s.lease, a.now))
+	}
+}
+
+// decline keeps address back, if it was given to a.
+func (p *pool) decline(a applicant, address netip.Addr) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.slots[address]
+	if s == nil || s.declined(a.now) {
+		return false
+	}
+	if holder, held := s.holder(a.now); !held || holder != a.mac {
+		return false
+	}
+	p.note(api.Lease{Address: address, MAC: a.mac, State: api.LeaseDeclined, Expires: a.now.Add(declineHold)})
+	return true
+}
+
+// note records a change that no reply waits for. If its write is lost, a restart finds the lease that it ended.
+func (p *pool) note(lease api.Lease) {
+	_ = p.store.Save([]api.Lease{lease}, func(error) {})
+	p.record(lease)
+}
+
+func ended(lease api.Lease, now time.Time) api.Lease {
+	lease.Expires = now
+	return lease
+}

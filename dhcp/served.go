@@ -1,0 +1,87 @@
+package dhcp
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+)
+
+// served is a network with its leases, and the warnings that its clients can cause.
+type served struct {
+	*pool
+	rival, full, conflict throttle
+}
+
+func serve(config Config) (networks []*served) {
+	if len(config.Networks) == 0 {
+		return nil
+	}
+	stored := config.Leases.Stored()
+	slices.SortFunc(stored, func(a, b api.Lease) int { return a.Expires.Compare(b.Expires) })
+	for _, network := range config.Networks {
+		networks = append(networks, &served{pool: newPool(network, config.Leases, stored)})
+	}
+	return networks
+}
+
+// networksOf is the networks that the client of x may be in: several only if its link has several subnets.
+// The address that it has, if any, is believed only in a unicast, which may have been routed.
+func (s *Server) networksOf(x *exchange, has netip.Addr) (found []*served) {
+	within := x.link.addresses
+	if x.relay.IsValid() {
+		within = []netip.Addr{x.relayedFrom()}
+	} else if x.direct && has.IsValid() {
+		within = []netip.Addr{has}
+	}
+	for _, n := range s.networks {
+		if slices.ContainsFunc(within, n.Subnet.Contains) {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+// containing is the network that address is in, or nil.
+func containing(networks []*served, address netip.Addr) *served {
+	for _, n := range networks {
+		if n.Subnet.Contains(address) {
+			return n
+		}
+	}
+	return nil
+}
+
+// onLink is this host's address in n on the link that x came by, if it has one.
+func (n *served) onLink(x *exchange) netip.Addr {
+	if at := slices.IndexFunc(x.link.addresses, n.Subnet.Contains); at >= 0 {
+		return x.link.addresses[at]
+	}
+	return netip.Addr{}
+}
+
+func errNotServed(x *exchange) error {
+	if x.relay.IsValid() {
+		return fmt.Errorf("it asked through a relay in the subnet of %s, which is not served; add that subnet to dhcp-networks", x.relayedFrom())
+	}
+	return fmt.Errorf("it asked on %s, which has no address in a network that is served; add a range for that interface's subnet", x.link.Name)
+}
+
+// throttle lets a warning through now and then, since any client can cause it.
+type throttle struct {
+	mu    sync.Mutex
+	until time.Time
+}
+
+func (t *throttle) allows(now time.Time) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if now.Before(t.until) {
+		return false
+	}
+	t.until = now.Add(10 * time.Minute)
+	return true
+}
