@@ -46,6 +46,8 @@ func (l *Loaders) installHint(name string) string {
 		hint = d.arm64
 	}
 	switch {
+	case LeadsToGRUB(name):
+		return "take it from the signed shim or GRUB package of the distribution that the machine boots, and run `firesteel loaders add`"
 	case packagedPaths[name] == nil && !slices.Contains(releasedShims, name):
 		return ""
 	case name == "undionly.kkpxe": // the release has none

@@ -24,11 +24,11 @@ func TestEveryRouteIsDocumentedAndNeedsTheToken(t *testing.T) {
 		}
 	}
 	Must(t, json.Unmarshal([]byte(d.api("GET", "/api/v1/openapi.json", "", "Authorization: ").is(t, 200).body), &document))
-	Equal(t, "paths", len(document.Paths), 53)
+	Equal(t, "paths", len(document.Paths), 55)
 	for path, operations := range document.Paths {
 		for method, operation := range operations {
 			method, path := strings.ToUpper(method), strings.NewReplacer("{name}", "node1", "{what}", "ipxe").Replace(path)
-			Equal(t, method+" "+path+" takes a body", operation.RequestBody != nil, method == "PUT" || regexp.MustCompile(`/(apply|commands/.*|os/fetch|os/status|rollout/start|rollout/resume)$`).MatchString(path))
+			Equal(t, method+" "+path+" takes a body", operation.RequestBody != nil, method == "PUT" || method+path == "POST/api/v1/loaders" || regexp.MustCompile(`/(apply|commands/.*|os/fetch|os/status|rollout/start|rollout/resume)$`).MatchString(path))
 			if path == "/healthz" || path == "/readyz" {
 				Equal(t, path+" is documented as open", len(operation.Security), 1)
 				d.api(method, path, "", "Authorization: ").is(t, 200)

@@ -25,6 +25,16 @@ func newAssetsCommand() *cobra.Command {
 // The line that sha256sum prints will do, as it does for install.sha256.
 var digestPattern = regexp.MustCompile(`^(?i)\s*(?:sha256[:-])?([0-9a-f]{64})(?:\s.*)?\s*$`)
 
+// digestFlag reads the value of --sha256, which is "" only if the flag was left out.
+func digestFlag(command *cobra.Command, value string) (string, error) {
+	if match := digestPattern.FindStringSubmatch(value); match != nil {
+		return match[1], nil
+	} else if command.Flags().Changed("sha256") {
+		return "", fmt.Errorf("--sha256: %.80q is not 64 hex digits", value)
+	}
+	return "", nil
+}
+
 func newAssetsPutCommand() *cobra.Command {
 	var digest string
 	var output format
@@ -46,12 +56,11 @@ A pipe that ends early looks like a short file, so give --sha256 with standard i
 			return nil, noFiles
 		},
 		RunE: withClient(func(command *cobra.Command, daemon *client.Client, args []string) error {
-			var options client.PutAssetOptions
-			if match := digestPattern.FindStringSubmatch(digest); match != nil {
-				options.SHA256 = match[1]
-			} else if command.Flags().Changed("sha256") {
-				return fmt.Errorf("--sha256: %.80q is not 64 hex digits", digest)
+			digest, err := digestFlag(command, digest)
+			if err != nil {
+				return err
 			}
+			options := client.PutAssetOptions{SHA256: digest}
 			name, err := assetName(args[0], strings.Join(args[1:], ""))
 			if err != nil {
 				return err

@@ -44,7 +44,7 @@ and by default the local daemon with the admin.token in its data folder.`,
 	root.AddCommand(
 		newServeCommand(), newDoctorCommand(), newMatchboxCommand(), newApplyCommand(), newGetCommand(), newDeleteCommand(),
 		newExplainCommand(), newRenderCommand(), newEventsCommand(), newBackupCommand(), newPowerCommand(), newConsoleCommand(),
-		newOSCommand(), newAssetsCommand(), newProfileCommand(), newConvertCommand(), newRolloutCommand(), newKubeconfigCommand(),
+		newOSCommand(), newAssetsCommand(), newLoadersCommand(), newProfileCommand(), newConvertCommand(), newRolloutCommand(), newKubeconfigCommand(),
 	)
 	root.AddCommand(newLifecycleCommands()...)
 	return root

@@ -26,14 +26,19 @@ var firmwares = []api.Firmware{api.BIOS, api.UEFI, api.UEFIARM64}
 // second stage. They are in the order of their firmware. As for --loader, a name may be written FIRMWARE=PATH.
 func List(l *ipxe.Loaders, named []string) []api.Loader {
 	var list []api.Loader
+	listedFor := map[string][]api.Firmware{}
+	push := func(loader api.Loader) api.Firmware {
+		loader = describe(l, loader)
+		list, listedFor[loader.Name] = append(list, loader), append(listedFor[loader.Name], loader.Firmware)
+		return loader.Firmware
+	}
 	add := func(name string, firmware api.Firmware, use api.LoaderUse) {
-		if slices.ContainsFunc(list, func(has api.Loader) bool { return has.Name == name && (firmware == "" || has.Firmware == firmware) }) {
+		if listedFor[name] != nil && (firmware == "" || slices.Contains(listedFor[name], firmware)) {
 			return
 		}
-		first := describe(l, api.Loader{Name: name, Firmware: firmware, Use: use})
-		list = append(list, first)
+		firmware = push(api.Loader{Name: name, Firmware: firmware, Use: use})
 		if second := ipxe.SecondStage(name); second != "" {
-			list = append(list, describe(l, api.Loader{Name: second, Firmware: first.Firmware, Use: use, Shim: name}))
+			push(api.Loader{Name: second, Firmware: firmware, Use: use, Shim: name})
 		}
 	}
 	for _, firmware := range firmwares {

@@ -58,17 +58,24 @@ func (b *movingBody) Read(data []byte) (int, error) {
 }
 
 func (h *handlers) registerAssets() {
-	const routed, documented = prefix + "/assets/*", prefix + "/assets/{path}"
 	register(h, huma.Operation{
-		Method: http.MethodPut, Path: routed, OperationID: "put-asset", Tags: []string{"assets"},
-		Summary: "Create or replace a file under /assets/, whole or not at all",
-		RequestBody: &huma.RequestBody{Required: true, Description: "The file, of any size.", Content: map[string]*huma.MediaType{
-			"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
-		}},
-		Errors: []int{http.StatusBadRequest, http.StatusRequestTimeout, http.StatusConflict, http.StatusInsufficientStorage},
+		Method: http.MethodPut, Path: prefix + "/assets/*", OperationID: "put-asset", Tags: []string{"assets"},
+		Summary:     "Create or replace a file under /assets/, whole or not at all",
+		RequestBody: fileBody("The file, of any size."),
+		Errors:      []int{http.StatusBadRequest, http.StatusRequestTimeout, http.StatusConflict, http.StatusInsufficientStorage},
 	}, h.putAsset)
+	h.documentWildcard(prefix + "/assets/")
+}
 
-	// Only chi's * takes slashes, and OpenAPI has no such thing.
+func fileBody(description string) *huma.RequestBody {
+	return &huma.RequestBody{Required: true, Description: description, Content: map[string]*huma.MediaType{
+		"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
+	}}
+}
+
+// documentWildcard renames the PUT under folder: only chi's * takes slashes, and OpenAPI has no such thing.
+func (h *handlers) documentWildcard(folder string) {
+	routed, documented := folder+"*", folder+"{path}"
 	paths := h.api.OpenAPI().Paths
 	paths[documented] = paths[routed]
 	delete(paths, routed)
@@ -91,7 +98,7 @@ func (h *handlers) putAsset(_ context.Context, input *assetInput) (*body[api.Ass
 	}
 	asset, err := h.storeAsset(input)
 	if err != nil {
-		return nil, h.assetProblem(input.Name, err)
+		return nil, storeProblem(h.Site.Assets, input.Name, err)
 	}
 	h.Log.Info("stored an asset", "name", asset.Name, "bytes", asset.Bytes, "sha256", asset.SHA256)
 	return &body[api.Asset]{asset}, nil
@@ -117,11 +124,11 @@ func (h *handlers) storeAsset(input *assetInput) (api.Asset, error) {
 	return asset, file.Commit()
 }
 
-func (h *handlers) assetProblem(name string, err error) error {
+func storeProblem(folder, name string, err error) error {
 	if _, worded := errors.AsType[*problem](err); worded {
 		return err
 	}
-	cannot := fmt.Sprintf("cannot store %q in %s: ", name, h.Site.Assets)
+	cannot := fmt.Sprintf("cannot store %q in %s: ", name, folder)
 	switch {
 	case errors.Is(err, confine.ErrOutside):
 		return newProblem(http.StatusConflict, cannot+"a link on its way leads outside that folder; give another name")

@@ -84,6 +84,7 @@ func New(config Config) http.Handler {
 	h.registerEvents()
 	h.registerLeases()
 	h.registerAssets()
+	h.registerLoaders()
 	h.registerSystems()
 	h.registerHistory()
 	h.registerDaemon()
