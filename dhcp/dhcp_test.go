@@ -27,7 +27,7 @@ func discover(t testing.TB, options map[uint8]string) *dhcpv4.DHCPv4 {
 }
 
 func TestArchitectureCodes(t *testing.T) {
-	for code, want := range map[string]api.Firmware{"\x00": api.BIOS, "\x07": api.UEFI, "\x09": api.UEFI, "\x0b": api.UEFIARM64, "\x06": "arch-6"} {
+	for code, want := range map[string]api.Firmware{"\x00": api.BIOS, "\x07": api.UEFI, "\x09": api.UEFI, "\x0b": api.UEFIARM64, "\x10": api.UEFI, "\x13": api.UEFIARM64, "\x06": "arch-6"} {
 		Equal(t, "option 93", firmwareOf(discover(t, map[uint8]string{93: "\x00" + code})), want)
 	}
 	Equal(t, "the class alone", firmwareOf(discover(t, map[uint8]string{60: "PXEClient:Arch:00011:UNDI:003000"})), api.UEFIARM64)
