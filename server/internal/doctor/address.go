@@ -63,7 +63,7 @@ func (e *exam) addressOn(l link) netip.AddrPort {
 }
 
 func (e *exam) checkAddress(ctx context.Context) {
-	if !slices.ContainsFunc(e.Ports, func(p Port) bool { return p.Use == HTTP }) {
+	if !e.listensFor(HTTP) {
 		e.add(api.CheckWarning, "address", "with --http off no machine gets a script or a kernel; pass --http :8080")
 		return
 	}

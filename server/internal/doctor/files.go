@@ -53,7 +53,11 @@ func (e *exam) checkDataDir() {
 }
 
 func (e *exam) checkInventory(ctx context.Context) {
-	source, asked := "the daemon has", e.unread
+	source := "the daemon has"
+	if e.unread != nil {
+		e.add(api.CheckWarning, "inventory", "the daemon cannot be asked: %v; run this with sudo, and with the daemon's --data-dir and --api", e.unread)
+		return
+	}
 	if !e.answered {
 		source = "a start would serve"
 		e.checkup, e.unread = e.Read(ctx)
@@ -61,8 +65,6 @@ func (e *exam) checkInventory(ctx context.Context) {
 	switch {
 	case e.unread == nil:
 		e.add(api.CheckOK, "inventory", "%s %s and %s", source, count(e.checkup.Machines, "machine"), count(e.checkup.Profiles, "profile"))
-	case asked != nil:
-		e.add(api.CheckWarning, "inventory", "the daemon cannot be asked: %v; run this with sudo, and with the daemon's --data-dir and --api", asked)
 	case errors.Is(e.unread, store.ErrInUse):
 		e.add(api.CheckWarning, "inventory", "a running daemon has it locked; to have that asked, pass its --api")
 	default:
@@ -84,7 +86,7 @@ func (e *exam) checkLoaders() {
 			e.add(api.CheckOK, "loader", "%s, %s, is %s", loader.Name, role, loader.Path)
 		case loader.Use == api.LoaderDefault && loader.Firmware == api.UEFIARM64 && !e.ChoseARM64:
 			e.add(api.CheckSkipped, "loader", "only for arm64 machines: %s", loader.Problem)
-		case loader.Source == api.LoaderPackaged: // it is served, and may work
+		case loader.Source == api.LoaderPackaged, !e.listensFor(TFTP): // it may work, or come from another server
 			e.add(api.CheckWarning, "loader", "%s: %s", role, loader.Problem)
 		default:
 			e.add(api.CheckFailed, "loader", "%s: %s", role, loader.Problem)
@@ -106,13 +108,18 @@ func (e *exam) checkAssets() {
 		return
 	}
 	const mend = "; `firesteel assets put` uploads a file"
+	before := len(e.report)
 	for _, problem := range e.checkup.Problems {
-		e.add(api.CheckFailed, "assets", "%s%s", problem, ifMissing(problem, mend))
+		if problem.Field != "loader" { // that has had its line
+			e.add(api.CheckFailed, "assets", "%s%s", problem, ifMissing(problem, mend))
+		}
 	}
 	for _, problem := range e.checkup.Unused {
-		e.add(api.CheckWarning, "assets", "%s (no machine has this profile yet)%s", problem, ifMissing(problem, mend))
+		if problem.Field != "loader" {
+			e.add(api.CheckWarning, "assets", "%s (no machine has this profile yet)%s", problem, ifMissing(problem, mend))
+		}
 	}
-	if len(e.checkup.Problems)+len(e.checkup.Unused) == 0 {
+	if len(e.report) == before {
 		e.add(api.CheckOK, "assets", "no profile names a file that is missing")
 	}
 }

@@ -75,6 +75,7 @@ type network struct {
 	us      []netip.Addr // all that leads to this host
 	boot    netip.Addr   // the one of those that machines are told
 	serving bool         // firesteel has port 67
+	proxied bool         // some proxy leads to this host
 	grub    string
 	loaders func(name string) error
 }
@@ -85,6 +86,7 @@ func (n network) isUs(address netip.Addr) bool {
 
 func (n network) judge(offers []offer) (r report) {
 	slices.SortFunc(offers, func(a, b offer) int { return strings.Compare(a.String(), b.String()) })
+	n.proxied = slices.ContainsFunc(offers, func(o offer) bool { return !o.address.IsValid() && n.isUs(o.next) })
 	var lessors []netip.Addr
 	for _, o := range offers {
 		status, remark := n.judgeOne(o)
@@ -130,7 +132,7 @@ func (n network) judgeOne(o offer) (_ api.CheckStatus, remark string) {
 // judgeInOurPlace is for a server that has to name our files.
 func (n network) judgeInOurPlace(o offer) (_ api.CheckStatus, remark string) {
 	switch {
-	case !o.address.IsValid(): // a proxy that leads here may name its file only on port 4011
+	case !o.address.IsValid(), n.proxied && o.file == "": // a proxy that leads here may name its file only on port 4011
 		return api.CheckOK, ""
 	case o.file == "" || !n.isUs(o.next):
 		return api.CheckFailed, fmt.Sprintf("; with --dhcp off it must name a loader and next-server %s, as %s does", n.boot, snippetHint)

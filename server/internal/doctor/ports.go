@@ -66,6 +66,10 @@ func (p Port) tryBind(ctx context.Context) (err error) {
 	return err
 }
 
+func (e *exam) listensFor(use Use) bool {
+	return slices.ContainsFunc(e.Ports, func(p Port) bool { return p.Use == use })
+}
+
 // sighting is what was found at a port.
 type sighting struct {
 	Port
@@ -88,6 +92,9 @@ func (e *exam) checkPorts(ctx context.Context) {
 	e.askDaemon(ctx, seen)
 	for _, s := range seen {
 		status, found := e.judgePort(s)
+		if _, number := s.split(); s.Use == TFTP && number != 69 && status == api.CheckOK {
+			status, found = api.CheckWarning, found+", but firmware asks only on port 69; unless that is forwarded here, pass --tftp :69"
+		}
 		e.add(status, string(s.Use)+" port", "%s %s", s.Port, found)
 	}
 }
