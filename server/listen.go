@@ -140,13 +140,16 @@ func (s *Server) listenAPI(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	handler := rest.New(rest.Config{
+	config := rest.Config{
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Token: s.data.token,
 		Backup: s.data.backup, Stopping: s.stopping, Log: s.config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases,
 		Control: s.control, Clusters: s.clusters,
-	})
-	s.add(httpTask(listener, handler, 5*time.Minute, s.config.Log), func() { listener.Close() })
+	}
+	if s.leases != nil {
+		config.Leases = s.leases.List
+	}
+	s.add(httpTask(listener, rest.New(config), 5*time.Minute, s.config.Log), func() { listener.Close() })
 	s.addresses.API = listener.Addr()
 	return nil
 }
