@@ -108,6 +108,8 @@ func (s *Server) open(ctx context.Context, device string, port int) error {
 	if err != nil {
 		return err
 	}
+	// Replies to one host that answers no ARP can fill the default buffer, and all others would wait behind them.
+	_ = conn.SetWriteBuffer(4 << 20)
 	opened := ipv4.NewPacketConn(conn)
 	s.sockets = append(s.sockets, &socket{conn: opened, onBootPort: port == bootPort})
 	return opened.SetControlMessage(ipv4.FlagDst|ipv4.FlagInterface, true)
