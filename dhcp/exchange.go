@@ -55,7 +55,7 @@ func (x *exchange) send(reply []byte, to *net.UDPAddr) error {
 	if to.IP.Equal(net.IPv4bcast) {
 		route.IfIndex = x.link.Index
 	}
-	_, err := x.socket.conn.WriteTo(reply, route, to)
+	_, err := x.socket.write(reply, route, to)
 	return err
 }
 

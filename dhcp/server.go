@@ -51,14 +51,11 @@ type Server struct {
 	networks []*served
 }
 
-type packetConn interface {
-	ReadFrom(data []byte) (int, *ipv4.ControlMessage, net.Addr, error)
-	WriteTo(data []byte, route *ipv4.ControlMessage, to net.Addr) (int, error)
-	Close() error
-}
+const packetInfo = ipv4.FlagDst | ipv4.FlagInterface
 
 type socket struct {
-	conn       packetConn
+	conn       *net.UDPConn
+	write      func(data []byte, route *ipv4.ControlMessage, to net.Addr) (int, error)
 	onBootPort bool
 	links      links
 }
@@ -111,8 +108,8 @@ func (s *Server) open(ctx context.Context, device string, port int) error {
 	// Replies to one host that answers no ARP can fill the default buffer, and all others would wait behind them.
 	_ = conn.SetWriteBuffer(4 << 20)
 	opened := ipv4.NewPacketConn(conn)
-	s.sockets = append(s.sockets, &socket{conn: opened, onBootPort: port == bootPort})
-	return opened.SetControlMessage(ipv4.FlagDst|ipv4.FlagInterface, true)
+	s.sockets = append(s.sockets, &socket{conn: conn, write: opened.WriteTo, onBootPort: port == bootPort})
+	return opened.SetControlMessage(packetInfo, true)
 }
 
 // Close closes the ports.
@@ -127,20 +124,26 @@ func (s *Server) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, s.Close)
 	for _, each := range s.sockets {
-		group.Go(func() error {
-			buffer := make([]byte, 9000)
-			for {
-				n, arrival, source, err := each.conn.ReadFrom(buffer)
-				if errors.Is(err, net.ErrClosed) {
-					return nil
-				} else if err != nil {
-					return fmt.Errorf("cannot read DHCP: %w", err)
-				}
-				s.handle(each, buffer[:n], arrival, source.(*net.UDPAddr))
-			}
-		})
+		group.Go(func() error { return s.receive(each) })
 	}
 	return group.Wait()
+}
+
+// receive reads through package net: ipv4's ReadFrom makes a second system call for each packet.
+func (s *Server) receive(on *socket) error {
+	data, control := make([]byte, 9000), ipv4.NewControlMessage(packetInfo)
+	for {
+		n, controlLength, _, source, err := on.conn.ReadMsgUDP(data, control)
+		if errors.Is(err, net.ErrClosed) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("cannot read DHCP: %w", err)
+		}
+		var arrival ipv4.ControlMessage
+		if arrival.Parse(control[:controlLength]) == nil {
+			s.handle(on, data[:n], &arrival, source)
+		}
+	}
 }
 
 // survive, when deferred, keeps one packet from ending the daemon.

@@ -34,12 +34,11 @@ const (
 
 // site is a server between a wire and a disk that the test works by hand.
 type site struct {
-	packetConn // only its WriteTo is used
-	t          testing.TB
-	config     Config
-	server     *Server
-	links      links
-	log        LogBuffer
+	t      testing.TB
+	config Config
+	server *Server
+	links  links
+	log    LogBuffer
 
 	machines []*api.Machine
 	boot     Boot // what each boot client is offered, if it has a file
@@ -156,7 +155,7 @@ func (s *site) report(err error) {
 	s.writes = nil
 }
 
-func (s *site) WriteTo(data []byte, route *ipv4.ControlMessage, to net.Addr) (int, error) {
+func (s *site) transmit(data []byte, route *ipv4.ControlMessage, to net.Addr) (int, error) {
 	reply, err := dhcpv4.FromBytes(data)
 	Must(s.t, err)
 	s.sent = append(s.sent, sent{reply, len(data), route, to.String()})
@@ -209,7 +208,7 @@ func compose(client byte, kind dhcpv4.MessageType, traits ...trait) message {
 }
 
 func (s *site) deliver(data []byte, m message) {
-	s.server.handle(&socket{conn: s, links: s.links, onBootPort: m.onBootPort}, data,
+	s.server.handle(&socket{write: s.transmit, links: s.links, onBootPort: m.onBootPort}, data,
 		&ipv4.ControlMessage{IfIndex: m.link, Dst: net.ParseIP(m.to)}, &net.UDPAddr{IP: net.ParseIP(m.source), Port: clientPort})
 	Lacks(s.t, s.log.String(), "panic")
 }
