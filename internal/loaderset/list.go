@@ -119,17 +119,20 @@ func absence(l *ipxe.Loaders, loader api.Loader, err error) string {
 // walk names the files in folder, without the hidden ones, which include uploads under way.
 func walk(folder string) (names []string) {
 	walked := 0
-	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, unreadable error) error {
-		switch walked++; {
-		case walked > maxWalked:
+	// A folder that cannot be read is passed over, as it is not served either.
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, _ error) error {
+		if walked++; walked > maxWalked || entry == nil {
 			return fs.SkipAll
-		case unreadable != nil, entry.IsDir(), strings.HasPrefix(entry.Name(), "."):
-		default:
-			if info, err := os.Stat(filepath.Join(folder, name)); err != nil || info.Mode().IsRegular() { // a broken link is worth telling
-				names = append(names, name)
-			}
+		}
+		if !strings.HasPrefix(entry.Name(), ".") && isFileOrBrokenLink(filepath.Join(folder, name)) {
+			names = append(names, name)
 		}
 		return nil
 	})
 	return names
+}
+
+func isFileOrBrokenLink(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || info.Mode().IsRegular()
 }

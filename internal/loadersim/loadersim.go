@@ -76,7 +76,7 @@ func pack(parts ...any) (data []byte) {
 	return data
 }
 
-// Link, put before a path, makes an entry of Archive a symbolic link.
+// Link goes before a path to make an entry of Archive a symbolic link.
 const Link = "-> "
 
 // Release returns entries that are laid out as by the iPXE project's util/gensrvimg. Each program's Code is its path.
