@@ -36,11 +36,7 @@ func (s *Server) lease(x *exchange) {
 	}
 	named := unicast(x.packet.ServerIdentifier())
 	if named.IsValid() && named != x.identifier && !a.isOurs(named) {
-		// A request to a proxy names its server too, but comes from a client that has its address.
-		if kind == dhcpv4.MessageTypeRequest && !has.IsValid() && n.rival.allows(a.now) {
-			s.config.Log.Warn("another DHCP server gives addresses on this network; stop it, or pass --dhcp proxy to work beside it",
-				"server", named, "network", n.Subnet, "interface", x.link.Name, "client", a.mac)
-		}
+		s.overhear(x, n, a, named)
 		return
 	}
 	switch kind {
@@ -55,6 +51,15 @@ func (s *Server) lease(x *exchange) {
 		n.release(a, address)
 	case dhcpv4.MessageTypeInform:
 		s.inform(x, n, a, address)
+	}
+}
+
+// overhear warns of a client that takes another server's offer. A request to a proxy names its server too, but
+// comes from a client that has its address.
+func (s *Server) overhear(x *exchange, n *served, a applicant, server netip.Addr) {
+	if x.packet.MessageType() == dhcpv4.MessageTypeRequest && !unicast(x.packet.ClientIPAddr).IsValid() && n.rival.allows(a.now) {
+		s.config.Log.Warn("another DHCP server gives addresses on this network; stop it, or pass --dhcp proxy to work beside it",
+			"server", server, "network", n.Subnet, "interface", x.link.Name, "client", a.mac)
 	}
 }
 
