@@ -54,10 +54,11 @@ install: build
 	$(AS_ROOT) install -D -m 0755 bin/firesteel $(DESTDIR)/usr/local/bin/firesteel
 	$(AS_ROOT) install -D -m 0644 deploy/firesteel.service $(DESTDIR)/etc/systemd/system/firesteel.service
 
+# One benchmark: make bench ARGS=leases
 bench: bench-packages
 demo bench: build lab-packages
 	go build -o bin/$@ ./e2e/$@
-	@$(IN_LAB) bin/$@ bin/firesteel
+	@$(IN_LAB) bin/$@ bin/firesteel $(ARGS)
 
 test: lint test-unit test-lab
 

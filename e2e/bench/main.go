@@ -1,16 +1,20 @@
 //go:build linux
 
 // Command bench times a guest from power-on to its loaded kernel, under firesteel and under dnsmasq with
-// nginx, by turns, and the scripts from a Matchbox folder as that grows. It fails if a ratio misses its target.
+// nginx, by turns, the scripts from a Matchbox folder as that grows, and new leases beside dnsmasq and Kea. It fails
+// if a ratio misses its target. Names after the path of firesteel pick among the three.
 package main
 
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/firesteel/firesteel/e2e/internal/lab"
+	"github.com/firesteel/firesteel/internal/suggest"
 )
 
 const (
@@ -33,9 +37,22 @@ var firmwares = []firmware{
 // server starts a boot server on the lab's server host, and returns its processes.
 type server func() ([]*lab.Process, error)
 
+var benchmarks = map[string]func(*lab.Lab, string) error{"boot": benchBoot, "leases": benchLeases, "matchbox": benchMatchbox}
+
 func main() {
-	lab.Main(func(l *lab.Lab, program string) error {
-		return errors.Join(benchMatchbox(l, program), benchBoot(l, program))
+	lab.Main(func(l *lab.Lab, program string) (err error) {
+		all, picked := slices.Sorted(maps.Keys(benchmarks)), os.Args[2:]
+		for _, name := range picked {
+			if benchmarks[name] == nil {
+				return errors.New(suggest.Unknown("benchmark", name, all))
+			}
+		}
+		for _, name := range all {
+			if len(picked) == 0 || slices.Contains(picked, name) {
+				err = errors.Join(err, benchmarks[name](l, program))
+			}
+		}
+		return err
 	})
 }
 

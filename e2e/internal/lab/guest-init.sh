@@ -7,6 +7,8 @@ for port in /sys/class/net/eth*; do
 	if [ "$(cat "$port/address")" = "$booted" ]; then
 		echo "guest: booted from ${port##*/}"
 		take_lease "${port##*/}"
+		read -r router _ </run/router && [ -n "$router" ] && ip route add default via "$router"
+		echo "guest: has $(ip -4 -o addr show "${port##*/}" | awk '{ print $4 }')"
 	fi
 done
 

@@ -5,6 +5,7 @@ export PATH=/bin
 
 # udhcpc calls this same file with each lease.
 if [ "$1" = bound ]; then
+	echo "${router:-}" >/run/router
 	exec ip addr add "${ip:?}/${mask:?}" dev "${interface:?}"
 elif [ $$ != 1 ]; then
 	exit 0
@@ -18,9 +19,10 @@ for module in /modules/*.ko; do
 	insmod "$module"
 done
 
+# The kernel argument client_id, in hex, replaces the identifier that udhcpc would share with iPXE.
 take_lease() {
 	ip link set "$1" up
-	udhcpc -i "$1" -s /init -n -q -t 30 -T 1 >/dev/null 2>&1
+	udhcpc -i "$1" -s /init -n -q -t 30 -T 1 ${client_id:+-x "0x3d:$client_id"} >/dev/null 2>&1
 }
 
 run_ignition() {

@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// Main is the body of a program that runs one lab, and takes the path of firesteel as its only argument.
+// Main is the body of a program that runs one lab, and takes the path of firesteel as its first argument.
 // The lab has a site DHCP server, and is removed on an interrupt too.
 func Main(run func(l *Lab, firesteel string) error) {
 	if err := runMain(run); err != nil {
@@ -19,7 +19,7 @@ func Main(run func(l *Lab, firesteel string) error) {
 }
 
 func runMain(run func(l *Lab, firesteel string) error) error {
-	if len(os.Args) != 2 {
+	if len(os.Args) < 2 {
 		return fmt.Errorf("usage: %s PATH-OF-FIRESTEEL", os.Args[0])
 	}
 	if err := Check(); err != nil {
