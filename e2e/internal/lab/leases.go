@@ -16,7 +16,7 @@ func OwnDHCP(more ...string) []string {
 	return append([]string{"--dhcp", "server", "--dhcp-range", "192.0.2.100-192.0.2.120"}, more...)
 }
 
-var iscPackages = []string{"isc-dhcp-client", "isc-dhcp-relay", "kea-admin", "kea-common", "kea-dhcp4-server"}
+var iscPackages = []string{"isc-dhcp-client", "isc-dhcp-relay", "isc-dhcp-server", "kea-admin", "kea-common", "kea-dhcp4-server"}
 
 // Installing these would start servers, and could have dhclient take over this machine's interfaces.
 var iscFolder = sync.OnceValues(func() (string, error) {
