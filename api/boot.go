@@ -39,14 +39,14 @@ type Step string
 // The steps, in their usual order.
 const (
 	StepIgnored  Step = "ignored" // an unknown MAC asked to boot
-	StepOffer    Step = "offer"   // proxy DHCP named a loader or a script
-	StepLease    Step = "lease"   // the machine asked the site's DHCP server for an address that it had offered
-	StepLoader   Step = "loader"  // the firmware downloaded iPXE
+	StepOffer    Step = "offer"   // DHCP named a loader or a script
+	StepLease    Step = "lease"   // the machine asked for an address that it was offered, or could get none
+	StepLoader   Step = "loader"  // the firmware downloaded iPXE, a shim or GRUB
 	StepRouter   Step = "router"  // iPXE's wait for an IPv6 router was ended
 	StepScript   Step = "script"
 	StepKernel   Step = "kernel"
 	StepInitrd   Step = "initrd"
-	StepFile     Step = "file"     // iPXE downloaded some other asset
+	StepFile     Step = "file"     // the loader downloaded some other asset
 	StepConfig   Step = "config"   // Ignition downloaded its config
 	StepProgress Step = "progress" // the installer is at work
 	StepReport   Step = "report"   // the installer, or the installed system, said how it ended

@@ -17,12 +17,12 @@ type Machine struct {
 	Network   *Network   `json:"network,omitempty" doc:"Merged over the profile's."`
 	Snippets  []string   `json:"snippets,omitempty" doc:"Butane or Ignition JSON, merged over the profile's config in order."`
 	Verbatim  bool       `json:"verbatim,omitempty" doc:"Its texts are not templates."`
-	Loader    string     `json:"loader,omitempty" doc:"The file that its firmware loads by TFTP, over the profile's."`
+	Loader    string     `json:"loader,omitempty" doc:"The file that its firmware loads, over the profile's."`
 	BMC       *BMC       `json:"bmc,omitempty"`
 	Protected bool       `json:"protected,omitempty" doc:"It refuses every attempt and every change of power."`
 	Disk      *DiskRule  `json:"disk,omitempty" doc:"The disk to install on, in place of the profile's rule."`
-	Firmware  Firmware   `json:"firmware,omitempty" doc:"The mode that its BMC is asked to boot in: bios, uefi or uefi-arm64."`
-	LocalBoot LocalBoot  `json:"localBoot,omitempty" doc:"How iPXE sends it to its disk: sanboot, exit or exit-ok. The default goes by its firmware."`
+	Firmware  Firmware   `json:"firmware,omitempty" doc:"The mode that it boots in: bios, uefi or uefi-arm64. Its BMC is asked for that, and it overrides what the firmware claims."`
+	LocalBoot LocalBoot  `json:"localBoot,omitempty" doc:"How the loader sends it to its disk: sanboot, exit or exit-ok. The default goes by its firmware."`
 	Kubernetes
 	Status *MachineStatus `json:"status,omitempty" readOnly:"true" doc:"Ignored on writes."`
 }

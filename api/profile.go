@@ -35,6 +35,7 @@ type ProfileStatus struct {
 type Boot struct {
 	Kernel string   `json:"kernel,omitempty" doc:"A path under /assets/, or a URL."`
 	Initrd []string `json:"initrd,omitempty" doc:"Paths under /assets/, or URLs."`
+	Shim   string   `json:"shim,omitempty" doc:"For iPXE under Secure Boot: the shim that trusts this kernel. A path under /assets/, or a URL."`
 	Args   []string `json:"args,omitempty" doc:"Kernel arguments. Those that the initrds and the config need are added."`
 }
 

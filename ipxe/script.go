@@ -2,6 +2,7 @@
 package ipxe
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"path"
@@ -85,7 +86,7 @@ func KernelScript(boot api.Boot) (string, error) {
 		return "", err
 	}
 	args := slices.Concat(added, boot.Args)
-	for _, word := range slices.Concat([]string{boot.Kernel}, boot.Initrd, args) {
+	for _, word := range slices.Concat([]string{boot.Kernel, cmp.Or(boot.Shim, boot.Kernel)}, boot.Initrd, args) {
 		if !ipxesyntax.IsArgument(word) {
 			return "", fmt.Errorf("iPXE would not pass %.60q on as one argument", word)
 		}
@@ -99,6 +100,9 @@ func KernelScript(boot api.Boot) (string, error) {
 	script.WriteString(strings.Join(append([]string{"kernel", boot.Kernel}, args...), " ") + "\n")
 	for i, address := range boot.Initrd {
 		fmt.Fprintf(&script, "initrd --name %s %s\n", names[i], address)
+	}
+	if boot.Shim != "" { // a build that lacks the command is too old for Secure Boot, and needs no shim
+		script.WriteString("shim " + boot.Shim + " ||\n")
 	}
 	script.WriteString("boot\n")
 	return script.String(), nil

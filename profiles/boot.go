@@ -40,6 +40,9 @@ func (p *Profile) addBoot() {
 		p.kernel = p.add("boot.kernel", own.Kernel, inScript, checkAddress)
 	}
 	p.initrds = append(p.initrds, p.addEach("boot.initrd", own.Initrd, inScript, checkAddress)...)
+	if own.Shim != "" {
+		p.shim = p.add("boot.shim", own.Shim, inScript, checkAddress)
+	}
 	p.args = p.addEach("boot.args", own.Args, inScript, checkBy((*rendering).renderArgument))
 }
 
@@ -68,6 +71,11 @@ func (r *rendering) renderBoot() (boot api.Boot, fault *Fault) {
 		}
 		if address != "" {
 			boot.Initrd = append(boot.Initrd, address)
+		}
+	}
+	if r.shim != nil {
+		if boot.Shim, fault = r.renderAddress(r.shim); fault != nil {
+			return boot, fault
 		}
 	}
 	if boot.Args, fault = r.renderArguments(r.osArgs); fault != nil {

@@ -77,7 +77,7 @@ type Profile struct {
 	unfit *Fault
 
 	sources                             []*source // all that its author wrote
-	kernel, script, ignition            *source
+	kernel, shim, script, ignition      *source
 	initrds, osArgs, args               []*source
 	image, digest, answers              *source
 	commands                            []*source

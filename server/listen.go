@@ -3,9 +3,11 @@ package server
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"log/slog"
 	"net"
+	"net/http"
 	"net/netip"
 	"time"
 
@@ -35,6 +37,7 @@ func (s *Server) listen(ctx context.Context) error {
 	responder := s.listenForSolicitations(ctx)
 	boot := boothttp.Config{
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Discovered: s.discovered, Matchbox: s.matchbox, Folder: s.folder, URL: s.bootURL, Releases: s.releases,
+		Loaders: firmware,
 		Scripted: func(mac api.MAC, d decision.Decision) {
 			if responder != nil {
 				responder.Done(mac)
@@ -49,10 +52,11 @@ func (s *Server) listen(ctx context.Context) error {
 			}
 		}
 	}
-	if err := s.listenTFTP(ctx, firmware); err != nil {
+	routes := boothttp.New(boot)
+	if err := s.listenTFTP(ctx, firmware, routes); err != nil {
 		return err
 	}
-	if err := s.listenBootHTTP(ctx, boot); err != nil {
+	if err := s.listenBootHTTP(ctx, routes); err != nil {
 		return err
 	}
 	return s.listenAPI(ctx)
@@ -89,13 +93,23 @@ func (s *Server) listenForSolicitations(ctx context.Context) *routeradv.Responde
 	return responder
 }
 
-func (s *Server) listenTFTP(ctx context.Context, firmware *netboot.Handlers) error {
+func (s *Server) listenTFTP(ctx context.Context, firmware *netboot.Handlers, routes http.Handler) error {
 	if s.config.TFTP == Off {
 		return nil
 	}
 	server, err := tftp.Listen(ctx, tftp.Config{
 		Address: s.config.TFTP, MaxBlockSize: s.config.TFTPBlockSize, SinglePort: s.config.TFTPSinglePort,
-		Open: firmware.OpenLoader, Done: firmware.LoaderDone,
+		Open: func(request tftp.Request) (io.ReadSeekCloser, error) {
+			if boothttp.ForGRUB(request.Name) && s.config.HTTP != Off {
+				return boothttp.OpenByTFTP(routes, request)
+			}
+			return firmware.OpenLoader(request)
+		},
+		Done: func(transfer tftp.Transfer) {
+			if !boothttp.ForGRUB(transfer.Name) { // the routes record their own
+				firmware.LoaderDone(transfer)
+			}
+		},
 	})
 	if err != nil {
 		return err
@@ -116,7 +130,7 @@ func (s *Server) listenTFTP(ctx context.Context, firmware *netboot.Handlers) err
 	return nil
 }
 
-func (s *Server) listenBootHTTP(ctx context.Context, config boothttp.Config) error {
+func (s *Server) listenBootHTTP(ctx context.Context, routes http.Handler) error {
 	if s.config.HTTP == Off {
 		return nil
 	}
@@ -124,7 +138,7 @@ func (s *Server) listenBootHTTP(ctx context.Context, config boothttp.Config) err
 	if err != nil {
 		return err
 	}
-	s.add(httpTask(listener, boothttp.New(config), 30*time.Second, s.config.Log), func() { listener.Close() })
+	s.add(httpTask(listener, routes, 30*time.Second, s.config.Log), func() { listener.Close() })
 	s.addresses.HTTP, s.address.listening = listener.Addr(), listener.Addr().(*net.TCPAddr).AddrPort()
 	if s.config.DHCP != Off && s.config.Advertise == "" && s.address.boundAddress().IsLoopback() {
 		s.config.Log.Warn("--http is on loopback, where machines cannot reach it")

@@ -14,11 +14,11 @@ import (
 )
 
 func newRenderCommand() *cobra.Command {
-	renderings := []string{"ipxe", "ignition", "user-data", "meta-data", "vendor-data", "network-config", "installer", "template"}
+	renderings := []string{"ipxe", "grub", "ignition", "user-data", "meta-data", "vendor-data", "network-config", "installer", "template"}
 	var options client.RenderOptions
 	var output format
 	command := &cobra.Command{
-		Use:   "render MACHINE ipxe|ignition|user-data|installer [FILE]|template NAME",
+		Use:   "render MACHINE ipxe|grub|ignition|user-data|installer [FILE]|template NAME",
 		Short: "Print the script or the config that a machine gets",
 		Long: `Print the script or the config that a machine gets, with any Secrets in it. This records no event.
 Where no attempt is open, a config is shown as the next one would serve it.
@@ -55,7 +55,7 @@ The default is the text as it is served. With -o json or yaml a config is indent
 		}),
 	}
 	command.Flags().StringVar((*string)(&options.Arch), "arch", "", "the `architecture` to render for: amd64 or arm64 (default the machine's, or else amd64)")
-	command.Flags().BoolVar(&options.Provisioning, "provisioning", false, "for ipxe: the script that provision would give a machine that is now sent to its disk")
+	command.Flags().BoolVar(&options.Provisioning, "provisioning", false, "for ipxe and grub: the script that provision would give a machine that is now sent to its disk")
 	completeFlag(command, "arch", architectures...)
 	addFormatFlag(command, &output)
 	return command

@@ -13,6 +13,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/confine"
+	"github.com/firesteel/firesteel/server/internal/grub"
 	"github.com/firesteel/firesteel/server/internal/upload"
 )
 
@@ -73,7 +74,7 @@ func refuseAsset(w http.ResponseWriter, err error) {
 
 // assetVisit finds the machine by the MAC that our scripts add or, for a hand-written script, by its address.
 func (h *routes) assetVisit(r *http.Request) *visit {
-	v := h.newVisit(r, ipxeAgent, ignitionAgent)
+	v := h.newVisit(r, ipxeAgent, grub.Agent, ignitionAgent)
 	var err error
 	v.mac, err = api.ParseMAC(r.URL.Query().Get("mac"))
 	named := err == nil
@@ -96,7 +97,7 @@ func (h *routes) recordAsset(v *visit, name, message string, failed bool) {
 
 // assetStep names a download by what the machine's latest script takes the file for.
 func (h *routes) assetStep(v *visit, name string) api.Step {
-	if !v.own || !strings.HasPrefix(v.request.UserAgent(), ipxeAgent) {
+	if !v.own || strings.HasPrefix(v.request.UserAgent(), ignitionAgent) {
 		return api.StepFile
 	}
 	for _, earlier := range slices.Backward(h.Timeline.Of([]api.MAC{v.mac})) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/ipxe"
+	"github.com/firesteel/firesteel/server/internal/grub"
 	"github.com/firesteel/firesteel/server/internal/releases"
 	"github.com/firesteel/firesteel/server/internal/render"
 )
@@ -28,8 +29,8 @@ func (h *routes) cachedFile(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// holdBack has iPXE ask again, and reports that it did, unless all that the machine boots is in the cache.
-func (h *routes) holdBack(w http.ResponseWriter, t *target) bool {
+// holdBack has the loader ask again, and reports that it did, unless all that the machine boots is in the cache.
+func (h *routes) holdBack(w http.ResponseWriter, t *target, loader render.Loader) bool {
 	if !t.decision.Profile.BootsFromCache() {
 		return false
 	}
@@ -42,8 +43,11 @@ func (h *routes) holdBack(w http.ResponseWriter, t *target) bool {
 	if failed {
 		message, progress = files.Error, "the last try failed, and `firesteel explain` says why"
 	}
-	again := fmt.Sprintf("%s/ipxe?mac=%s&arch=%s", t.input.Server, t.mac, t.input.Arch)
-	reply(w, plainText, ipxe.WaitScript(fmt.Sprintf("waiting for %s: %s", files.Release, progress), again))
+	if line := fmt.Sprintf("waiting for %s: %s", files.Release, progress); loader == render.GRUB {
+		reply(w, plainText, grub.WaitConfig(line, t.input.Server, t.input.Machine.LocalBoot))
+	} else {
+		reply(w, plainText, ipxe.WaitScript(line, fmt.Sprintf("%s/ipxe?mac=%s&arch=%s", t.input.Server, t.mac, t.input.Arch)))
+	}
 	// It asks every few seconds, which would soon fill the timeline.
 	for _, earlier := range slices.Backward(h.Timeline.Of([]api.MAC{t.mac})) {
 		if earlier.Waits && earlier.Message == message {
@@ -53,7 +57,7 @@ func (h *routes) holdBack(w http.ResponseWriter, t *target) bool {
 		}
 	}
 	event := t.event(api.StepScript, message, failed)
-	event.Waits = true
+	event.Waits, event.Loader = true, loader
 	t.record(event)
 	return true
 }

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/firesteel/firesteel/api"
-	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/inventory"
@@ -55,13 +54,16 @@ func (h *routes) decide(w http.ResponseWriter, t *target, mac, archName string) 
 	}
 	t.view = h.Inventory.View()
 	t.decision = decision.Decide(t.view, h.Discovered, t.mac, t.started)
-	if t.machine = t.decision.Machine; t.machine == nil && t.own && t.path == "/ipxe" {
+	if t.machine = t.decision.Machine; t.machine == nil && t.own && (t.path == "/ipxe" || t.path == "/grub") {
 		h.Discovered.Heard(t.mac)
 	}
 	if t.decision.Action == api.ActionIgnore {
 		http.Error(w, strings.Join(t.decision.Reasons, "; "), http.StatusNotFound)
 		t.record(t.event(api.StepIgnored, fmt.Sprintf("refused %.100s: no machine has this MAC", t.path), false))
 		return false
+	}
+	if archName == "" && t.machine != nil {
+		arch = t.view.Arch(t.machine)
 	}
 	t.input = t.decision.Input(t.mac, arch, h.serverURL(t.request), t.view)
 	return true
@@ -115,54 +117,6 @@ func (t *target) refuse(w http.ResponseWriter, step api.Step, err error) {
 func (t *target) deny(w http.ResponseWriter, step api.Step, status int, message string) {
 	http.Error(w, message, status)
 	t.record(t.event(step, message, true))
-}
-
-func (h *routes) script(w http.ResponseWriter, r *http.Request) {
-	t, ok := h.resolve(w, r, ipxeAgent)
-	if !ok {
-		return
-	}
-	if t.own {
-		h.Timeline.Sighted(t.address(), t.mac)
-	}
-	serve := func(script string) {
-		if reply(w, plainText, script); t.own {
-			h.Scripted(t.mac, t.decision)
-		}
-	}
-	if t.decision.Action == api.ActionLocal {
-		serve(ipxe.LocalScript(t.machine.LocalBoot))
-		t.record(t.event(api.StepScript, "boot from the local disk", false))
-		return
-	}
-	if h.holdBack(w, &t) {
-		return
-	}
-	build := func() (*render.Script, error) {
-		script, err := render.BootScript(t.decision.Profile, t.input)
-		return &script, err
-	}
-	var script *render.Script
-	var err error
-	if t.machine == nil { // a flood of unknown MACs must not empty the cache
-		script, err = build()
-	} else {
-		script, err = h.scripts.Get(t.key(), build)
-	}
-	if err != nil {
-		t.refuse(w, api.StepScript, err)
-		return
-	}
-	serve(script.Text)
-	event := t.event(api.StepScript, "boot the profile "+t.decision.Profile.Spec().Name, false)
-	if t.decision.Profile == profiles.Agent {
-		event.Message = "boot the agent"
-	} else if t.decision.Action == api.ActionLive {
-		_, pin := t.view.Pin(t.view.ProfileName(t.machine))
-		event.Profile, event.Revision = pin.Name, pin.Revision
-	}
-	event.Plan = &script.Plan
-	t.record(event)
 }
 
 func (h *routes) config(w http.ResponseWriter, r *http.Request) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/grub"
 	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
 	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/render"
@@ -22,7 +23,7 @@ import (
 
 // addMatchbox adds the folder's routes, which hand a machine of the inventory on to our own.
 func (h *routes) addMatchbox(router chi.Router) {
-	own := map[string]http.HandlerFunc{"/ipxe": h.script, "/ignition": h.config}
+	own := map[string]http.HandlerFunc{"/ipxe": h.ipxeScript, "/grub": h.grubConfig, "/ignition": h.config}
 	router.Get("/", func(w http.ResponseWriter, _ *http.Request) { reply(w, plainText, "matchbox\n") }) // probes ask for it
 	for _, twin := range web.Twins {
 		for _, path := range web.ChainPaths {
@@ -37,7 +38,7 @@ func (h *routes) addMatchbox(router chi.Router) {
 
 // fromFolder answers from the folder, or hands the request to own, which may be nil.
 func (h *routes) fromFolder(w http.ResponseWriter, r *http.Request, route web.Route, own http.HandlerFunc) {
-	v, query := h.newVisit(r, ipxeAgent, ignitionAgent), web.ParseQuery(r.URL.RawQuery)
+	v, query := h.newVisit(r, ipxeAgent, grub.Agent, ignitionAgent), web.ParseQuery(r.URL.RawQuery)
 	d := h.decideWithFolder(&v, query)
 	switch {
 	case !d.Matchbox && own != nil && r.URL.Query().Has("mac"):
@@ -89,10 +90,13 @@ func (h *routes) recordFromFolder(v *visit, route web.Route, d decision.Decision
 		event.Message = fmt.Sprintf("%s of the Matchbox group %s, profile %s", route, d.Group.File, d.Group.Profile)
 	}
 	switch route {
-	case web.IPXE:
+	case web.IPXE, web.GRUB:
 		const longestQuery = 1000
 		event.Step, event.Query = api.StepScript, strings.Clone(v.request.URL.RawQuery[:min(len(v.request.URL.RawQuery), longestQuery)])
-		if event.Plan = new(render.PlanOfForeign(text, h.serverURL(v.request))); v.own {
+		if event.Plan = new(render.PlanOfForeign(text, h.serverURL(v.request))); route == web.GRUB {
+			event.Plan, event.Loader = &render.Plan{Unseen: true, Config: event.Plan.Config}, render.GRUB
+		}
+		if v.own {
 			h.Timeline.Sighted(v.address(), v.mac)
 			h.Scripted(v.mac, d)
 		}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
+	"github.com/firesteel/firesteel/server/internal/grub"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/releases"
@@ -34,11 +36,12 @@ type Config struct {
 	Site       render.Site
 	Discovered *discovery.List
 	Releases   *releases.Keeper
+	Loaders    Loaders
 	Matchbox   decision.Matchbox
 	Folder     *web.Site // nil without a Matchbox folder
 	// URL gives the boot files' address for a request that arrived on local. The Host header plays no part.
 	URL func(local netip.Addr) string
-	// Scripted is told of each machine whose iPXE has fetched its script. It must not block.
+	// Scripted is told of each machine whose loader has fetched its script. It must not block.
 	Scripted func(api.MAC, decision.Decision)
 }
 
@@ -64,19 +67,25 @@ func New(config Config) http.Handler {
 		h.addMatchbox(router)
 	} else {
 		router.Get("/boot.ipxe", func(w http.ResponseWriter, r *http.Request) { reply(w, plainText, ipxe.EntryScript(h.serverURL(r))) })
-		router.Get("/ipxe", h.script)
+		router.Get("/ipxe", h.ipxeScript)
+		router.Get("/grub", h.grubConfig)
 		router.Get("/ignition", h.config)
 	}
+	router.Get(timeline.LoaderPrefix+"*", h.loader)
 	router.Get("/assets/*", h.asset)
 	router.Get(render.CachePrefix+"*", h.cachedFile)
 	router.Get("/nocloud/*", h.noCloud)
 	router.Get("/templates/*", h.template)
 	router.Get("/installer/*", h.installerFile)
-	for _, path := range []string{"", "/", "/{path}"} {
-		router.Post("/report/{mac}/{ticket}"+path, h.report)
+	for _, rest := range []string{"", "/", "/{path}"} {
+		router.Post("/report/{mac}/{ticket}"+rest, h.report)
 	}
-	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "no such route; this port serves /boot.ipxe, /ipxe?mac=, /ignition?mac=, /nocloud/MAC/, /templates/MAC/, /installer/MAC/, /assets/, /os/ and /report/", http.StatusNotFound)
+	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
+		if path.Base(r.URL.Path) == grub.ConfigName && (r.Method == http.MethodGet || r.Method == http.MethodHead) { // in the folder that is built into that GRUB
+			h.loader(w, r)
+			return
+		}
+		http.Error(w, "no such route; this port serves /boot.ipxe, /ipxe?mac=, /grub?mac=, /ignition?mac=, /nocloud/MAC/, /templates/MAC/, /installer/MAC/, /loaders/, /assets/, /os/ and /report/", http.StatusNotFound)
 	})
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		allowed := "GET, HEAD"
@@ -101,9 +110,11 @@ func reply(w http.ResponseWriter, contentType, body string) {
 	_, _ = io.WriteString(w, body) // a client that has gone will ask again
 }
 
-func (h *routes) serverURL(r *http.Request) string {
+func (h *routes) serverURL(r *http.Request) string { return h.URL(localAddress(r)) }
+
+func localAddress(r *http.Request) netip.Addr {
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	return h.URL(local.AddrPort().Addr().Unmap())
+	return local.AddrPort().Addr().Unmap()
 }
 
 // visit is one request made in a machine's name.

@@ -2,16 +2,10 @@
 package netboot
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"log/slog"
 	"net/netip"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -21,7 +15,6 @@ import (
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/timeline"
-	"github.com/firesteel/firesteel/tftp"
 )
 
 // Handlers serves the DHCP and TFTP servers.
@@ -38,6 +31,8 @@ type Handlers struct {
 	// Offered is told of each request that got an answer.
 	Offered func(dhcp.Request)
 	Log     *slog.Logger
+
+	shims shims
 }
 
 // DHCP is a dhcp.Handler.
@@ -57,13 +52,23 @@ func (h *Handlers) DHCP(request dhcp.Request, send func(dhcp.Boot) error) {
 	case d.Action == api.ActionIgnore:
 		event = timeline.NewEvent(api.StepIgnored, nil, request.MAC, request.Address, started)
 		event.Message = "no answer to " + describe(request) + ": no machine has this MAC"
+		if request.Leasing {
+			event.Message = "no boot file for " + describe(request) + ": no machine has this MAC"
+		}
 	case request.Stage == dhcp.Lease:
 		event = timeline.NewEvent(api.StepLease, d.Machine, request.MAC, request.Address, started)
 		event.Message = "took an address from the site's DHCP server"
+		if request.Leasing {
+			_, _ = h.offer(request, d, send) // any fault is on the offer's event
+			event.Message = "took the address that it was offered"
+		}
 	default:
 		offer, err := h.offer(request, d, send)
 		event = timeline.NewEvent(api.StepOffer, d.Machine, request.MAC, request.Address, started)
 		event.Offer, event.Message = offer, offer.File+" to "+describe(request)
+		if offer.Claimed != "" {
+			event.Message += "; its record says " + string(offer.Firmware)
+		}
 		if err != nil {
 			event.Failed, event.Message = true, "no answer to "+describe(request)+": "+err.Error()
 		}
@@ -79,6 +84,10 @@ func (h *Handlers) Trouble(mac api.MAC, err error) {
 	}
 	event := timeline.NewEvent(api.StepLease, d.Machine, mac, netip.Addr{}, time.Now())
 	event.Failed, event.Message = true, "it got no address: "+err.Error()
+	// A system asks again and again, which would push its last boot out of the timeline.
+	if earlier := h.Timeline.Of([]api.MAC{mac}); len(earlier) > 0 && earlier[len(earlier)-1].Message == event.Message {
+		return
+	}
 	h.Timeline.Record(event)
 }
 
@@ -88,32 +97,41 @@ func (h *Handlers) decide(mac api.MAC) decision.Decision {
 
 func (h *Handlers) offer(request dhcp.Request, d decision.Decision, send func(dhcp.Boot) error) (*timeline.Offer, error) {
 	offer := &timeline.Offer{
-		Firmware: request.Firmware,
+		Firmware: d.Firmware(request.Firmware),
 		Server:   request.Server,
 		Script:   request.Client == dhcp.IPXE || (request.Client == dhcp.UnnamedIPXE && h.justLoaded(request.MAC)),
 		Limited:  request.Client == dhcp.LimitedIPXE,
 		BootPort: request.Stage == dhcp.BootServer,
+		Leasing:  request.Leasing,
+	}
+	if offer.Script { // a program that runs knows its architecture
+		offer.Firmware = request.Firmware
+	} else if offer.Firmware != request.Firmware {
+		offer.Claimed = request.Firmware
 	}
 	if offer.Script && d.Matchbox { // that script adds the labels
 		offer.File = h.URL(request.Server) + "/boot.ipxe"
 	} else if offer.Script {
 		offer.File = h.URL(request.Server) + "/ipxe?mac=" + request.MAC.String()
-		if request.Firmware == api.UEFIARM64 {
+		if offer.Firmware == api.UEFIARM64 {
 			offer.File += "&arch=" + string(api.ARM64)
 		}
-	} else if offer.File = cmp.Or(d.Loader, h.Loaders.Default(request.Firmware)); offer.File == "" {
+	} else if offer.File = d.LoaderFor(offer.Firmware, h.Loaders); offer.File == "" {
 		return offer, errors.New("there is no default loader for this firmware; put one in loaders/, and name it in the machine's loader field")
+	} else if request.HTTP {
+		offer.File = h.URL(request.Server) + timeline.LoaderPrefix + offer.File
 	}
-	if err := send(dhcp.Boot{File: offer.File, Firmware: request.Firmware}); err != nil {
+	if err := send(dhcp.Boot{File: offer.File, Firmware: offer.Firmware}); err != nil {
 		return offer, err
 	}
 	h.Offered(request)
 	return offer, nil
 }
 
+const loaderStartsWithin = 2 * time.Minute
+
 // justLoaded reports whether the last thing that mac did was to download its loader.
 func (h *Handlers) justLoaded(mac api.MAC) bool {
-	const loaderStartsWithin = 2 * time.Minute
 	for _, event := range slices.Backward(h.Timeline.Of([]api.MAC{mac})) {
 		if event.Step == api.StepLoader || event.Step == api.StepScript {
 			return event.Step == api.StepLoader && !event.Failed && time.Since(event.Time) < loaderStartsWithin
@@ -127,7 +145,11 @@ var clientNames = map[dhcp.Client]string{
 }
 
 func describe(request dhcp.Request) string {
-	text := clientNames[request.Client] + " (" + string(request.Firmware) + ") on " + request.Interface.Name
+	kind := string(request.Firmware)
+	if request.HTTP {
+		kind += ", HTTP boot"
+	}
+	text := clientNames[request.Client] + " (" + kind + ") on " + request.Interface.Name
 	if request.Stage == dhcp.BootServer {
 		return text + ", port 4011"
 	}
@@ -135,66 +157,4 @@ func describe(request dhcp.Request) string {
 		return text + ", through the relay " + request.Relay.String()
 	}
 	return text
-}
-
-// Recent EFI builds of iPXE ask for this, unprompted, from beside their own file.
-const autoexec = "autoexec.ipxe"
-
-type scriptFile struct{ *strings.Reader }
-
-func (scriptFile) Close() error { return nil }
-
-// OpenLoader opens a file for TFTP.
-func (h *Handlers) OpenLoader(request tftp.Request) (io.ReadSeekCloser, error) {
-	file, err := h.Loaders.Open(request.Name)
-	if errors.Is(err, fs.ErrNotExist) && path.Base(request.Name) == autoexec {
-		script := ipxe.EntryScript(h.URL(request.Local))
-		if h.Matchbox.Groups != nil {
-			script = ipxe.RelayScript(h.URL(request.Local) + "/boot.ipxe")
-		}
-		return scriptFile{strings.NewReader(script)}, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return file, nil
-}
-
-// LoaderDone records the end of a TFTP request on the timeline of the machine that has the client's address.
-func (h *Handlers) LoaderDone(transfer tftp.Transfer) {
-	mac, seen := h.Timeline.At(transfer.Client)
-	d := h.decide(mac)
-	if !seen || d.Action == api.ActionIgnore || path.Base(transfer.Name) == autoexec ||
-		(errors.Is(transfer.Err, fs.ErrNotExist) && !h.wasOffered(mac, transfer.Name)) { // loaders probe for files that need not exist
-		h.Log.Debug("TFTP request", "file", transfer.Name, "address", transfer.Client, "bytes", transfer.Bytes, "error", transfer.Err)
-		return
-	}
-	event := timeline.NewEvent(api.StepLoader, d.Machine, mac, transfer.Client, time.Now().Add(-transfer.Duration))
-	event.Message = fmt.Sprintf("%s, %d bytes", transfer.Name, transfer.Bytes)
-	if event.Failed = transfer.Err != nil; event.Failed {
-		event.Message = h.loaderProblem(transfer)
-	}
-	h.Timeline.Record(event)
-}
-
-func (h *Handlers) wasOffered(mac api.MAC, name string) bool {
-	for _, event := range h.Timeline.Of([]api.MAC{mac}) {
-		if event.Offer != nil && event.Offer.File == name {
-			return true
-		}
-	}
-	return false
-}
-
-func (h *Handlers) loaderProblem(transfer tftp.Transfer) string {
-	switch {
-	case errors.Is(transfer.Err, tftp.ErrUnheard):
-		return fmt.Sprintf("%s: %v; if a firewall or NAT lets replies through only from port 69, pass --tftp-single-port", transfer.Name, transfer.Err)
-	case errors.Is(transfer.Err, tftp.ErrBlocksLost):
-		return fmt.Sprintf("%s: %v; try --tftp-block-size 1024", transfer.Name, transfer.Err)
-	case transfer.Bytes == 0:
-		if err := h.Loaders.Check(transfer.Name); err != nil {
-			return err.Error()
-		}
-	}
-	return fmt.Sprintf("%s broke off after %d bytes: %v", transfer.Name, transfer.Bytes, transfer.Err)
 }

@@ -23,6 +23,7 @@ type Key struct {
 	Server  string
 	Ticket  string
 	Private bool
+	Loader  Loader // for a script
 }
 
 // Cache keeps the latest renderings, up to a size. It is safe for concurrent use.

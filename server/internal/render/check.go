@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,8 +15,8 @@ import (
 // Checker renders all that machines would get. It looks at each file once, so it is for one short use.
 // It is safe for concurrent use.
 type Checker struct {
-	site             Site
-	examine, lookFor func(name string) string
+	site                     Site
+	examine, lookFor, loader func(name string) string
 }
 
 // Report is what a check found, short of an error.
@@ -31,7 +30,7 @@ type Report struct {
 // NewChecker returns a Checker.
 func (s Site) NewChecker() *Checker {
 	s.URL = sync.OnceValue(s.URL)
-	return &Checker{site: s, examine: oncePerName(s.Examine), lookFor: oncePerName(s.lookFor)}
+	return &Checker{site: s, examine: oncePerName(s.Examine), lookFor: oncePerName(s.lookFor), loader: oncePerName(s.loaderProblem)}
 }
 
 // Input is that of the checker's site.
@@ -82,7 +81,7 @@ func (r Report) without(arch api.Arch, fault *profiles.Fault) Report {
 
 // CheckAs renders all that profile gives for in.
 func (c *Checker) CheckAs(profile *profiles.Profile, in profiles.Input) (Report, error) {
-	script, err := BootScript(profile, in)
+	script, err := BootScript(profile, in, IPXE)
 	if err != nil {
 		return Report{}, err
 	}
@@ -94,6 +93,7 @@ func (c *Checker) CheckAs(profile *profiles.Profile, in profiles.Input) (Report,
 		Warnings: slices.Concat(script.Warnings, warnings, profile.Warnings(in.Machine)),
 		Problems: c.fileProblems(profile, in, script, config),
 	}
+	c.checkLoader(&report, profile, in)
 	if warnings, err = checkOtherFiles(profile, in); err != nil {
 		return Report{}, err
 	}
@@ -158,11 +158,6 @@ func (c *Checker) fileProblems(profile *profiles.Profile, in profiles.Input, scr
 	if !profile.ReadsSecrets(in.Machine) { // which a name could be made from
 		need(fieldOr(profile, "boot.args"), linkedAssets(script.Text, in.Server), c.lookFor)
 		need("ignition", linkedAssets(config.JSON, in.Server), c.lookFor)
-	}
-	if loader := cmp.Or(in.Machine.Loader, profile.Spec().Loader); loader != "" {
-		if err := c.site.Loaders.Check(loader); err != nil {
-			problems = append(problems, &profiles.Fault{InMachine: in.Machine.Loader != "", Field: "loader", Message: err.Error()})
-		}
 	}
 	return problems
 }

@@ -1,4 +1,4 @@
-// Package render joins a rendered profile to the iPXE script that boots it, checks the result, and caches it.
+// Package render joins a rendered profile to the script that boots it, checks the result, and caches it.
 package render
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/firesteel/firesteel/internal/ipxesyntax"
 	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/grub"
 )
 
 // Plan is what a script leads a machine to fetch. It lets the timeline name each download, and tell what is missing.
@@ -28,7 +29,7 @@ type Plan struct {
 // CachePrefix starts the path of each file of the OS cache.
 const CachePrefix = "/os/"
 
-// Script is an iPXE script for one machine.
+// Script is an iPXE script, or a GRUB config, for one machine.
 type Script struct {
 	Text     string
 	Plan     Plan
@@ -36,13 +37,13 @@ type Script struct {
 }
 
 // BootScript renders the script that boots profile. Only its Text can hold a Secret.
-func BootScript(profile *profiles.Profile, in profiles.Input) (Script, error) {
-	script, err := bootScript(profile, in)
+func BootScript(profile *profiles.Profile, in profiles.Input, loader Loader) (Script, error) {
+	script, err := bootScript(profile, in, loader)
 	script.Plan.Agent, script.Plan.Installer = profile.UsesAgent(), profile.UsesInstaller()
 	if !profile.Spec().ExposeSecrets || !profile.ReadsSecrets(in.Machine) {
 		return script, err
 	}
-	masked, maskedErr := bootScript(profile, in.Masked())
+	masked, maskedErr := bootScript(profile, in.Masked(), loader)
 	switch {
 	case isArgumentsFault(err) && isArgumentsFault(maskedErr):
 		return Script{}, maskedErr
@@ -66,8 +67,10 @@ func isArgumentsFault(err error) bool {
 	return ok
 }
 
-func bootScript(profile *profiles.Profile, in profiles.Input) (Script, error) {
-	if profile.Spec().Script != "" {
+func bootScript(profile *profiles.Profile, in profiles.Input, loader Loader) (Script, error) {
+	if profile.Spec().Script != "" && loader == GRUB {
+		return Script{}, &profiles.Fault{Field: "script", Message: "GRUB cannot run an iPXE script; use boot in its place, or an iPXE as the loader"}
+	} else if profile.Spec().Script != "" {
 		text, err := profile.Script(in)
 		plan := planOf(text, in.Server)
 		plan.Unseen = true
@@ -85,15 +88,20 @@ func bootScript(profile *profiles.Profile, in profiles.Input) (Script, error) {
 		}
 		return address
 	}
-	boot.Kernel = tag(boot.Kernel)
+	boot.Kernel, boot.Shim = tag(boot.Kernel), tag(boot.Shim)
 	for i, address := range boot.Initrd {
 		boot.Initrd[i] = tag(address)
 	}
-	text, err := ipxe.KernelScript(boot)
+	var text string
+	if loader == GRUB {
+		text, err = grub.KernelConfig(boot, in.Server, in.Machine.LocalBoot)
+	} else {
+		text, err = ipxe.KernelScript(boot)
+	}
 	if err != nil {
 		return Script{}, argumentsFault{&profiles.Fault{Field: "boot.args", Message: err.Error()}}
 	}
-	plan := planOf(text, in.Server)
+	plan := planFor([]string{boot.Kernel}, boot.Initrd, in.Server)
 	plan.Config = slices.ContainsFunc(boot.Args, func(arg string) bool {
 		return strings.Contains(arg, ".config.url="+in.Server+"/ignition?") || strings.Contains(arg, "="+in.Server+"/nocloud/")
 	})
@@ -122,6 +130,11 @@ func PlanOfForeign(script, server string) Plan {
 }
 
 func planOf(script, server string) Plan {
+	kernels, initrds := ipxesyntax.Downloads(script)
+	return planFor(kernels, initrds, server)
+}
+
+func planFor(kernels, initrds []string, server string) Plan {
 	var plan Plan
 	ours := func(addresses []string) (names []string) {
 		for _, address := range addresses {
@@ -133,7 +146,6 @@ func planOf(script, server string) Plan {
 		}
 		return names
 	}
-	kernels, initrds := ipxesyntax.Downloads(script)
 	plan.Kernels = ours(kernels)
 	plan.Initrds = ours(initrds)
 	return plan

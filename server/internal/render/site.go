@@ -117,3 +117,10 @@ func (s Site) lookFor(name string) string {
 	}
 	return ""
 }
+
+func (s Site) loaderProblem(name string) string {
+	if err := s.Loaders.Check(name); err != nil {
+		return err.Error()
+	}
+	return ""
+}

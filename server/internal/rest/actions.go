@@ -11,7 +11,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/firesteel/firesteel/api"
-	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
@@ -22,9 +21,9 @@ import (
 
 type renderInput struct {
 	Named
-	What         string   `path:"what" enum:"ipxe,ignition,user-data,meta-data,vendor-data,network-config,installer,template"`
+	What         string   `path:"what" enum:"ipxe,grub,ignition,user-data,meta-data,vendor-data,network-config,installer,template"`
 	File         string   `query:"file" doc:"The name of the template, or of the installer's file."`
-	Provisioning bool     `query:"provisioning" doc:"For ipxe: the script that provision would give a machine that is now sent to its disk."`
+	Provisioning bool     `query:"provisioning" doc:"For ipxe and grub: the script that provision would give a machine that is now sent to its disk."`
 	Arch         api.Arch `query:"arch" enum:"amd64,arm64" doc:"The default is the machine's, where that is known, and else amd64."`
 }
 
@@ -81,6 +80,8 @@ func (h *handlers) explain(_ context.Context, input *Named) (*body[api.Explanati
 	return &body[api.Explanation]{h.Explainer.Explain(view, mac)}, nil
 }
 
+var scriptLoaders = map[string]render.Loader{"ipxe": render.IPXE, "grub": render.GRUB}
+
 func (h *handlers) render(_ context.Context, input *renderInput) (*file, error) {
 	view := h.Inventory.View()
 	mac, err := h.findMAC(view, input.Name)
@@ -89,17 +90,18 @@ func (h *handlers) render(_ context.Context, input *renderInput) (*file, error) 
 	}
 	d, query := h.Explainer.WithFolder(decision.Decide(view, h.Discovered, mac, time.Now()), mac)
 	if d.Group != nil {
-		route, ok := map[string]web.Route{"ipxe": web.IPXE, "ignition": web.Ignition, "user-data": web.Cloud}[input.What]
+		route, ok := map[string]web.Route{"ipxe": web.IPXE, "grub": web.GRUB, "ignition": web.Ignition, "user-data": web.Cloud}[input.What]
 		if !ok {
-			return nil, newProblem(http.StatusNotFound, "the Matchbox folder answers this machine, and has only ipxe, ignition and user-data")
+			return nil, newProblem(http.StatusNotFound, "the Matchbox folder answers this machine, and has only ipxe, grub, ignition and user-data")
 		}
 		text, err := h.Explainer.Folder.Render(route, d.Group, query)
 		return &file{plainText, []byte(text)}, renderProblem(err)
 	}
-	if d.Action == api.ActionLocal && input.What == "ipxe" && !input.Provisioning {
-		return &file{plainText, []byte(ipxe.LocalScript(d.Machine.LocalBoot))}, nil
+	loader, isScript := scriptLoaders[input.What]
+	if d.Action == api.ActionLocal && isScript && !input.Provisioning {
+		return &file{plainText, []byte(loader.LocalScript(d.Machine))}, nil
 	}
-	if d.Machine != nil && (d.Profile == nil || (d.Profile == profiles.Agent && input.What != "ipxe")) { // what `provision` would give it
+	if d.Machine != nil && (d.Profile == nil || (d.Profile == profiles.Agent && !isScript)) { // what `provision` would give it
 		if d.Profile, d.Subject, d.Ticket = view.ProfileOf(d.Machine), d.Machine, ""; d.Profile != nil && d.Profile.Spec().Install != nil {
 			d.Ticket = profiles.SampleTicket
 		}
@@ -120,9 +122,9 @@ func renderProfile(profile *profiles.Profile, in profiles.Input, input *renderIn
 	case "ignition":
 		config, _, err := profile.Ignition(in)
 		return &file{"application/json", []byte(config.JSON)}, err
-	case "ipxe":
+	case "ipxe", "grub":
 		var script render.Script
-		script, err = render.BootScript(profile, in)
+		script, err = render.BootScript(profile, in, scriptLoaders[input.What])
 		text = script.Text
 	case "installer":
 		text, _, err = profile.InstallerFile(in, input.File)

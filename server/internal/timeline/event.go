@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -18,7 +19,9 @@ type Event struct {
 	// Profile and Revision are set beside it where that runs in RAM.
 	Profile  string `json:"profile,omitempty"`
 	Revision uint64 `json:"revision,omitempty"`
-	// Waits is set for a script that has iPXE ask again, since the cache lacks its files.
+	// Loader is the program that a script was for.
+	Loader render.Loader `json:"loader,omitempty"`
+	// Waits is set for a script that has the loader ask again, since the cache lacks its files.
 	Waits bool `json:"waits,omitempty"`
 	// Asset is the name of a downloaded file.
 	Asset string `json:"asset,omitempty"`
@@ -36,6 +39,22 @@ type Offer struct {
 	Script   bool         `json:"script,omitempty"`   // File is the script's URL, not a loader
 	Limited  bool         `json:"limited,omitempty"`  // the client was an iPXE that cannot run the script
 	BootPort bool         `json:"bootPort,omitempty"` // it asked on port 4011
+	Leasing  bool         `json:"leasing,omitempty"`  // the reply offered an address too
+	Claimed  api.Firmware `json:"claimed,omitempty"`  // set where the machine's record overrode it
+}
+
+// LoaderPrefix starts the path of each loader on the boot port.
+const LoaderPrefix = "/loaders/"
+
+// ByHTTP reports whether File is a loader's URL, for UEFI HTTP boot.
+func (o *Offer) ByHTTP() bool { return !o.Script && strings.HasPrefix(o.File, "http://") }
+
+// Loader is the name of the loader that was offered.
+func (o *Offer) Loader() string {
+	if _, name, found := strings.Cut(o.File, LoaderPrefix); found && o.ByHTTP() {
+		return name
+	}
+	return o.File
 }
 
 // NewEvent returns a step that began at started and ends now. machine is nil for an unknown MAC.

@@ -1,0 +1,68 @@
+package boothttp
+
+import (
+	"net/http"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/grub"
+	"github.com/firesteel/firesteel/server/internal/render"
+)
+
+func (h *routes) ipxeScript(w http.ResponseWriter, r *http.Request) {
+	if t, ok := h.resolve(w, r, ipxeAgent); ok {
+		h.script(w, &t, render.IPXE)
+	}
+}
+
+func (h *routes) grubConfig(w http.ResponseWriter, r *http.Request) {
+	if t, ok := h.resolve(w, r, grub.Agent); ok {
+		h.script(w, &t, render.GRUB)
+	}
+}
+
+func (h *routes) script(w http.ResponseWriter, t *target, loader render.Loader) {
+	if t.own {
+		h.Timeline.Sighted(t.address(), t.mac)
+	}
+	serve := func(script string) {
+		if reply(w, plainText, script); t.own {
+			h.Scripted(t.mac, t.decision)
+		}
+	}
+	if t.decision.Action == api.ActionLocal {
+		serve(loader.LocalScript(t.machine))
+		t.record(t.event(api.StepScript, "boot from the local disk", false))
+		return
+	}
+	if h.holdBack(w, t, loader) {
+		return
+	}
+	build := func() (*render.Script, error) {
+		script, err := render.BootScript(t.decision.Profile, t.input, loader)
+		return &script, err
+	}
+	var script *render.Script
+	var err error
+	if t.machine == nil { // a flood of unknown MACs must not empty the cache
+		script, err = build()
+	} else {
+		key := t.key()
+		key.Loader = loader
+		script, err = h.scripts.Get(key, build)
+	}
+	if err != nil {
+		t.refuse(w, api.StepScript, err)
+		return
+	}
+	serve(script.Text)
+	event := t.event(api.StepScript, "boot the profile "+t.decision.Profile.Spec().Name, false)
+	if t.decision.Profile == profiles.Agent {
+		event.Message = "boot the agent"
+	} else if t.decision.Action == api.ActionLive {
+		_, pin := t.view.Pin(t.view.ProfileName(t.machine))
+		event.Profile, event.Revision = pin.Name, pin.Revision
+	}
+	event.Plan, event.Loader = &script.Plan, loader
+	t.record(event)
+}
