@@ -14,10 +14,11 @@ OLD_KUBEADM := $(TOOLS)/kubernetes/bin/kubeadm-1.30
 # Debian keeps ip and dnsmasq outside an ordinary user's PATH. The pinned Kubernetes comes before the host's own.
 export PATH := $(dir $(KUBE_APISERVER)):$(PATH):/usr/sbin:/sbin:$(dir $(IPMI_SIM)):$(dir $(GRPCURL)):$(dir $(CLOUD_INIT)):$(dir $(NMCLI))
 IN_LAB := $(AS_ROOT) env "PATH=$(PATH)" "CI=$(CI)"
+BUILD_AGENT := CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=false -ldflags '-s -w'
 
 LINT_VERSION := v2.15.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
-LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf dnsmasq-base iproute2 busybox-static libblkid1 libpcre2-8-0 mmdebstrap
+LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf qemu-system-arm qemu-efi-aarch64 libdevmapper1.02.1 dnsmasq-base iproute2 busybox-static libblkid1 libpcre2-8-0 mmdebstrap
 # What perfdhcp and Kea load. Their own packages are only unpacked.
 LAB_PACKAGES += liblog4cplus-2.0.5 libmariadb3 libpq5
 DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
@@ -27,7 +28,7 @@ AGENT_PACKAGES := cpio kmod xz-utils zstd
 
 build:
 	CGO_ENABLED=0 go build -o bin/firesteel ./cmd/firesteel
-	CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=false -ldflags '-s -w' -o bin/firesteel-agent ./cmd/firesteel-agent
+	$(BUILD_AGENT) -o bin/firesteel-agent ./cmd/firesteel-agent
 
 # The Go code of the .proto files is committed, so this is needed only after one of them changes.
 generate:
@@ -74,7 +75,8 @@ test-lab: WHICH := -test.timeout 40m -test.skip ^TestLong
 test-long: WHICH := -test.timeout 90m -test.run ^TestLong
 test-lab test-long: build lab-packages test-packages
 	go test -c -o bin/e2e.test ./e2e
-	@cd e2e && $(IN_LAB) FIRESTEEL_PROGRAM=../bin/firesteel FIRESTEEL_AGENT=../bin/firesteel-agent \
+	GOARCH=arm64 $(BUILD_AGENT) -o bin/firesteel-agent-arm64 ./cmd/firesteel-agent
+	@cd e2e && $(IN_LAB) FIRESTEEL_PROGRAM=../bin/firesteel FIRESTEEL_AGENT=../bin/firesteel-agent FIRESTEEL_AGENT_ARM64=../bin/firesteel-agent-arm64 \
 		../bin/e2e.test -test.v $(WHICH) $(ARGS)
 
 bench-packages:

@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	ovmfCode = "/usr/share/OVMF/OVMF_CODE_4M.fd"
-	ovmfVars = "/usr/share/OVMF/OVMF_VARS_4M.fd"
+	ovmfCode  = "/usr/share/OVMF/OVMF_CODE_4M"
+	ovmfVars  = "/usr/share/OVMF/OVMF_VARS_4M"
+	aavmfCode = "/usr/share/AAVMF/AAVMF_CODE"
+	aavmfVars = "/usr/share/AAVMF/AAVMF_VARS"
 
 	firstPortSlot = 8 // on the PCI bus; fixed, since a UEFI boot option names it
 )
@@ -25,7 +27,10 @@ const BootLimit = 5 * time.Minute
 // Guest is a virtual PC that boots from its ports, in order, and then from its disks.
 type Guest struct {
 	// With UEFI, OVMF's own PXE loads iPXE by TFTP. Without, SeaBIOS starts the card's ROM, which is iPXE.
-	UEFI  bool
+	UEFI bool
+	// These are for UEFI. Secure Boot trusts Microsoft's keys, as a server does from the factory.
+	SecureBoot, HTTPBoot, ARM64 bool
+
 	Ports []Port
 	Disks []Disk
 	MiB   int      // of memory; the default is 768
@@ -75,20 +80,44 @@ func (l *Lab) newBoard(guest Guest) (*board, error) {
 		return b, nil
 	}
 	b.variables = variableStore(filepath.Join(l.Dir, l.newPort()+".fd"))
-	return b, b.variables.create(guest.Ports)
+	if guest.ARM64 { // QEMU gives it its boot order
+		return b, copyFile(guest.flash(aavmfVars), string(b.variables), 0o600)
+	}
+	return b, b.variables.create(guest)
+}
+
+// flash is the path of the guest's kind of a firmware file.
+func (g Guest) flash(name string) string {
+	if g.SecureBoot {
+		return name + ".ms.fd"
+	}
+	return name + ".fd"
+}
+
+// machine is the program that emulates the guest, its arguments for the board, and the firmware for UEFI.
+func (g Guest) machine() (program string, args []string, code string) {
+	switch {
+	case g.ARM64:
+		return "qemu-system-aarch64", []string{"-machine", "virt", "-cpu", "cortex-a57"}, g.flash(aavmfCode)
+	case g.SecureBoot:
+		return "qemu-system-x86_64", []string{"-machine", "q35,smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on"}, g.flash(ovmfCode)
+	}
+	return "qemu-system-x86_64", []string{"-machine", "q35"}, g.flash(ovmfCode)
 }
 
 // command is QEMU for one boot. It ends where the guest would restart.
 func (b *board) command(diskFirst bool) (*exec.Cmd, error) {
-	args := []string{
-		"-machine", "q35", "-accel", "tcg", "-m", fmt.Sprint(cmp.Or(b.MiB, 768)), "-nographic", "-monitor", "none", "-serial", "stdio", "-no-reboot",
-		"-device", "virtio-rng-pci",
-	}
+	program, args, code := b.machine()
+	args = append(args, "-accel", "tcg", "-m", fmt.Sprint(cmp.Or(b.MiB, 768)), "-nographic", "-monitor", "none", "-serial", "stdio", "-no-reboot",
+		"-device", "virtio-rng-pci")
 	portOptions, diskOptions := b.biosOrder(diskFirst)
 	if b.UEFI {
 		// With any bootindex, OVMF would replace the order in its variables.
 		portOptions, diskOptions = slices.Repeat([]string{",romfile="}, len(b.Ports)), make([]string, len(b.Disks))
-		args = append(args, "-drive", "if=pflash,format=raw,readonly=on,file="+ovmfCode, "-drive", "if=pflash,format=raw,cache=unsafe,file="+string(b.variables))
+		args = append(args, "-drive", "if=pflash,format=raw,readonly=on,file="+code, "-drive", "if=pflash,format=raw,cache=unsafe,file="+string(b.variables))
+		if b.ARM64 {
+			portOptions[0] += ",bootindex=1"
+		}
 		if diskFirst {
 			if err := b.variables.bootDiskNext(); err != nil {
 				return nil, err
@@ -106,7 +135,7 @@ func (b *board) command(diskFirst bool) (*exec.Cmd, error) {
 		args = append(args, "-drive", fmt.Sprintf("if=none,id=disk%d,format=raw,cache=unsafe,file=%s", i, disk.Path),
 			"-device", fmt.Sprintf("virtio-blk-pci,drive=disk%d,serial=%s%s", i, disk.Serial, diskOptions[i]))
 	}
-	return exec.Command("qemu-system-x86_64", append(args, b.Args...)...), nil
+	return exec.Command(program, append(args, b.Args...)...), nil
 }
 
 // biosOrder is the option that gives each port and each disk its place in SeaBIOS's boot order.

@@ -38,14 +38,14 @@ type Lab struct {
 // Check says why no lab can run here, or is nil.
 func Check() error {
 	for _, program := range []string{
-		"ip", "dnsmasq", "qemu-system-x86_64", "busybox", "cpio", "zstd", "apt-get",
+		"ip", "dnsmasq", "qemu-system-x86_64", "qemu-system-aarch64", "busybox", "cpio", "zstd", "apt-get",
 		"ipmi_sim", "curl", "sgdisk", "mkfs.fat", "mcopy", "mkfs.ext4",
 	} {
 		if _, err := exec.LookPath(program); err != nil {
 			return fmt.Errorf("%s is missing; `make test` installs it on Debian", program)
 		}
 	}
-	for _, file := range []string{ovmfCode, "/usr/lib/ipxe/snponly.efi", "/dev/net/tun"} {
+	for _, file := range []string{ovmfCode + ".fd", aavmfCode + ".fd", "/usr/lib/ipxe/snponly.efi", "/dev/net/tun"} {
 		if _, err := os.Stat(file); err != nil {
 			return fmt.Errorf("%s is missing; `make test` installs it on Debian", file)
 		}

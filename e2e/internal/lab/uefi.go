@@ -23,20 +23,24 @@ const (
 
 var littleEndian = binary.LittleEndian
 
-// create writes a store whose boot order is PXE over IPv4 on each port, and then the disks. OVMF adds its
+// create writes a store whose boot order is PXE, or HTTP boot, over IPv4 on each port, and then the disks. OVMF adds its
 // own options after these. Left to itself it puts HTTP boot before the disks, and waits minutes for it.
-func (s variableStore) create(ports []Port) error {
-	if err := copyFile(ovmfVars, string(s), 0o600); err != nil {
+func (s variableStore) create(guest Guest) error {
+	if err := copyFile(guest.flash(ovmfVars), string(s), 0o600); err != nil {
 		return err
 	}
 	var order []byte
-	for i, port := range ports {
+	for i, port := range guest.Ports {
 		mac, err := net.ParseMAC(port.MAC)
 		if err != nil {
 			return err
 		}
 		number := uint16(diskOption + 1 + i)
-		if err := s.addBootOption(number, "Network", pxePath(byte(firstPortSlot+i), mac)); err != nil {
+		path := pxePath(byte(firstPortSlot+i), mac)
+		if guest.HTTPBoot {
+			path = append(path, pathNode(3, 24, nil)...) // Uri(), by DHCP
+		}
+		if err := s.addBootOption(number, "Network", path); err != nil {
 			return err
 		}
 		order = littleEndian.AppendUint16(order, number)
