@@ -50,7 +50,7 @@ func TestSecureBootStartsTheSignedChainAndRefusesAnUnsignedLoader(t *testing.T) 
 	Must(t, refused.WaitFor("Access Denied", lab.BootLimit))
 	Lacks(t, refused.Output(), "iPXE initialising")
 	Contains(t, explain(t, daemon, "unsigned").Cause, "Secure Boot refused the loader")
-	refused.Stop()
+	_ = refused.Stop()
 
 	guest := powerOn(t, l, secureGuest(knownMAC))
 	Contains(t, finish(t, guest), "/etc/hostname holds [signed]")
@@ -76,7 +76,7 @@ func TestGRUBStartsTheOnlyDiskAndLeavesAChoiceToTheFirmware(t *testing.T) {
 	Contains(t, guest.Output(), "firesteel: booting from the local disk", "disk: only")
 	Lacks(t, guest.Output(), "error:")
 	Equal(t, "explain", explain(t, daemon, "one").Summary, "it was sent to its own disk")
-	guest.Stop()
+	_ = guest.Stop()
 
 	guest = powerOn(t, l, secureGuest(secondMAC, disk("old"), disk("new")))
 	Must(t, guest.WaitFor("so the firmware chooses", lab.BootLimit))
@@ -97,8 +97,8 @@ func TestExplainGivesTheLineThatGRUBNeedsUnderProxyDHCP(t *testing.T) {
 		t.Fatalf("no line for dnsmasq in: %s", explanation.Cause)
 	}
 	Must(t, lost.WaitFor("grub>", lab.BootLimit))
-	lost.Stop()
-	site.Stop()
+	_ = lost.Stop()
+	_ = site.Stop()
 
 	siteDHCP(t, l, "--"+line[1])
 	Contains(t, finish(t, powerOn(t, l, secureGuest(knownMAC))), "/etc/hostname holds [node1]")
