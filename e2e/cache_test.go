@@ -44,8 +44,8 @@ func usePublishers(t *testing.T, l *lab.Lab, daemon *lab.Daemon, publishers *pub
 func TestGuestsThatBootBeforeTheirSystemIsCachedWaitForIt(t *testing.T) {
 	const kernel, initrd, uefiMAC = "flatcar_production_pxe.vmlinuz", "flatcar_production_pxe_image.cpio.gz", "52:54:00:bb:00:02"
 	l := newLab(t)
-	siteDHCP(t, l)
-	daemon := serve(t, l, oneNode)
+	siteDHCP(t, l, "--dhcp-mac=set:grub,"+secondMAC, "--dhcp-boot=tag:grub,,,"+lab.ServerAddress)
+	daemon := serveLoaders(t, l, oneNode+lab.Machine("node3", secondMAC)+signedShim)
 	files := map[string][]byte{}
 	for name, own := range map[string]string{kernel: "vmlinuz", initrd: "initrd.img"} {
 		var err error
@@ -63,14 +63,16 @@ func TestGuestsThatBootBeforeTheirSystemIsCachedWaitForIt(t *testing.T) {
 
 	guests := map[string]*lab.Process{
 		"node1": powerOn(t, l, lab.Guest{Ports: port(knownMAC)}), "node2": powerOn(t, l, lab.Guest{Ports: port(uefiMAC), UEFI: true}),
+		"node3": powerOn(t, l, lab.Guest{Ports: port(secondMAC), UEFI: true}),
 	}
 	for _, guest := range guests {
 		Must(t, guest.WaitFor("firesteel: waiting for flatcar stable 1.0.0", lab.BootLimit))
 	}
+	Must(t, guests["node3"].WaitForCount("firesteel: waiting for", 3, lab.BootLimit)) // GRUB's later rounds differ from its first
 	close(held)
 	for name, guest := range guests {
 		Contains(t, finish(t, guest), "/etc/hostname holds ["+name+"]")
-		Contains(t, steps(t, daemon, name), "complete:", "offer script kernel initrd config")
+		Contains(t, steps(t, daemon, name), "complete:", " script kernel initrd config")
 	}
 	Equal(t, "downloads of the kernel", publishers.Requests()[publishers.Path(release, kernel)], 1)
 }

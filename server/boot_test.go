@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -219,19 +218,12 @@ func TestABrokenDownloadShowsInTheHistory(t *testing.T) {
 }
 
 func TestAutoexecIsAnsweredAndIsNoFault(t *testing.T) {
-	if _, err := exec.LookPath("curl"); err != nil {
-		Unavailable(t, err)
-	}
 	d := startRack(t)
 	d.boot("/ipxe?mac="+mac1, asIPXE) // loopback is now the machine's address
-	fetch := func(name string) string {
-		output, _ := exec.CommandContext(t.Context(), "curl", "-sS", "--noproxy", "*", "-m", "60", "tftp://"+d.addresses.TFTP.String()+"/"+name).CombinedOutput()
-		return string(output)
-	}
-	Equal(t, "autoexec.ipxe", fetch("efi/autoexec.ipxe"), d.boot("/boot.ipxe").body)
-	Contains(t, fetch("revocations.efi"), "curl: (68)") // file not found
+	Equal(t, "autoexec.ipxe", d.tftp("efi/autoexec.ipxe"), d.boot("/boot.ipxe").body)
+	Contains(t, d.tftp("revocations.efi"), "curl: (68)") // file not found
 	WriteFile(t, d.data.path("loaders/autoexec.ipxe"), "#!ipxe\nmine\n")
-	Contains(t, fetch("autoexec.ipxe"), "mine")
+	Contains(t, d.tftp("autoexec.ipxe"), "mine")
 	Equal(t, "the boot", steps(d.explainAfter("node1", 1).LastBoot), "running: script")
 	d.stop()
 	Lacks(t, d.log.String(), "level=ERROR", "step=loader")

@@ -132,7 +132,12 @@ func (p *Process) Output() string { return p.text() }
 
 // WaitFor waits until the process has printed text.
 func (p *Process) WaitFor(text string, limit time.Duration) error {
-	return p.waitFor(p.command.Path, text, 1, limit, p.ended)
+	return p.WaitForCount(text, 1, limit)
+}
+
+// WaitForCount waits until the process has printed text count times.
+func (p *Process) WaitForCount(text string, count int, limit time.Duration) error {
+	return p.waitFor(p.command.Path, text, count, limit, p.ended)
 }
 
 // Wait returns how the process ended. It is killed at the limit.

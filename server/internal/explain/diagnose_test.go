@@ -22,10 +22,15 @@ var macs = []api.MAC{{2, 0, 0, 0, 0, 1}}
 func play(t *testing.T, story string) *Explainer {
 	loaders := t.TempDir()
 	WriteFile(t, filepath.Join(loaders, "l.efi"), "loader")
+	for _, name := range []string{"shimx64.efi", "grubx64.efi", "own/grub.cfg"} {
+		WriteFile(t, filepath.Join(loaders, name), "loader")
+	}
 	e := &Explainer{Timeline: timeline.New(), Site: render.Site{Loaders: ipxe.NewLoaders(loaders, nil)}, URL: func(netip.Addr) string { return "http://s" }}
 	offers := map[string]timeline.Offer{
 		"bios": {Firmware: api.BIOS, File: "l.efi"}, "uefi": {Firmware: api.UEFI, File: "l.efi"}, "4011": {Firmware: api.UEFI, File: "l.efi", BootPort: true},
 		"limited": {Firmware: api.BIOS, File: "l.efi", Limited: true}, "absent": {Firmware: api.BIOS, File: "absent.efi"}, "ipxe": {Script: true},
+		"ours": {Firmware: api.UEFI, File: "shimx64.efi", Leasing: true}, "proxied": {Firmware: api.UEFI, File: "shimx64.efi", BootPort: true},
+		"http": {Firmware: api.UEFI, File: "http://s/loaders/shimx64.efi"}, "pi": {Firmware: api.UEFIARM64, Claimed: api.BIOS, File: "l.efi", Leasing: true},
 	}
 	plans := map[string]*render.Plan{
 		"script": {Kernels: []string{"kernel"}, Initrds: []string{"initrd"}, Config: true}, "local": nil,
@@ -44,6 +49,10 @@ func play(t *testing.T, story string) *Explainer {
 			event.Step, event.Offer = api.StepOffer, &offer
 		} else if plan, ok := plans[name]; ok {
 			event.Step, event.Plan, event.Asset = api.StepScript, plan, ""
+		} else if name == "grub" {
+			event.Step, event.Plan, event.Asset, event.Loader = api.StepScript, plans["script"], "", render.GRUB
+		} else if strings.Contains(name, ".") {
+			event.Step = api.StepLoader
 		}
 		e.Timeline.Record(event)
 	}
@@ -51,6 +60,7 @@ func play(t *testing.T, story string) *Explainer {
 }
 
 func TestWhereABootStoppedAndWhy(t *testing.T) {
+	const toGRUB = "shimx64.efi grubx64.efi "
 	const toIPXE, whole = "uefi lease 4011 loader ipxe lease router ", "ipxe lease script kernel initrd config "
 	for story, want := range map[string]string{
 		"uefi uefi uefi uefi ...":                  `stopped at offer: it was offered l.efi 4 times and never took it up: either .* next-server 192.0.2.10 and filename "l.efi"`,
@@ -83,6 +93,20 @@ func TestWhereABootStoppedAndWhy(t *testing.T) {
 		"script kernel! " + whole:                  "complete at config: ",
 		"ignored ignored":                          "stopped at ignored: it asked to boot 2 times",
 		strings.Repeat("limited lease loader ", 4): "stopped at loader: it loads the loader again and again",
+
+		"ours ours ...":                      "stopped at offer: it was offered an address .* 2 times.* another DHCP server",
+		"ours lease!":                        "stopped at lease: .* the message of lease!",
+		"ours lease ...":                     "stopped at offer: .* TFTP",
+		"pi lease loader ...":                "stopped at loader: .* its firmware says bios and its record says uefi-arm64",
+		"http ...":                           "stopped at offer: .* doctor --snippet",
+		"http lease ...":                     "stopped at offer: .* cannot reach http://s.* only HTTPS",
+		"ours lease shimx64.efi ...":         "stopped at loader: .* never asked for grubx64.efi: the firmware refused the shim",
+		"ours lease " + toGRUB + "...":       "stopped at loader: [^:]*: the shim refused this GRUB",
+		"proxied " + toGRUB + "...":          "stopped at loader: .* `dhcp-boot=,,192.0.2.10`",
+		"http lease " + toGRUB + "...":       "stopped at loader: .* this GRUB has no HTTP",
+		"ours " + toGRUB + "own/grub.cfg":    "running at loader: .* remove it",
+		"ours " + toGRUB + "grub/grub.cfg":   "running at loader: .* cannot reach http://s",
+		"ours " + toGRUB + "grub kernel ...": "stopped at kernel: GRUB fetched the kernel, .* each shim trusts only",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			e := play(t, story)

@@ -156,6 +156,7 @@ func (c *Checker) fileProblems(profile *profiles.Profile, in profiles.Input, scr
 	need(fieldOr(profile, "boot.kernel"), script.Plan.Kernels, c.examine)
 	need(fieldOr(profile, "boot.initrd"), script.Plan.Initrds, c.examine)
 	if !profile.ReadsSecrets(in.Machine) { // which a name could be made from
+		need("boot.shim", script.shims, c.examine)
 		need(fieldOr(profile, "boot.args"), linkedAssets(script.Text, in.Server), c.lookFor)
 		need("ignition", linkedAssets(config.JSON, in.Server), c.lookFor)
 	}

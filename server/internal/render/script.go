@@ -34,6 +34,8 @@ type Script struct {
 	Text     string
 	Plan     Plan
 	Warnings []*profiles.Fault
+
+	shims []string // as the names in a Plan
 }
 
 // BootScript renders the script that boots profile. Only its Text can hold a Secret.
@@ -108,7 +110,7 @@ func bootScript(profile *profiles.Profile, in profiles.Input, loader Loader) (Sc
 	if profile.HasIgnition(in.Machine) && !profile.UsesAgent() && !profile.UsesInstaller() && !strings.Contains(text, "/ignition?") && !plan.Config {
 		warnings = append(warnings, &profiles.Fault{Field: "boot.args", Message: "names another config, so the profile's and the machine's own go unused"})
 	}
-	return Script{Text: text, Plan: plan, Warnings: warnings}, nil
+	return Script{Text: text, Plan: plan, Warnings: warnings, shims: planFor([]string{boot.Shim}, nil, in.Server).Kernels}, nil
 }
 
 // fieldOr is the given field of boot, or what the profile has in the place of boot.
