@@ -2,7 +2,6 @@ package ipxe
 
 import (
 	"fmt"
-	"io/fs"
 	"path"
 	"regexp"
 	"strings"
@@ -10,18 +9,19 @@ import (
 	"github.com/firesteel/firesteel/api"
 )
 
-// Debian's installer calls its shim bootnet.
-var distributionShim = regexp.MustCompile(`(?i)^(?:shim|bootnet)(x64|aa64)?\b`)
+var (
+	distributionShim = regexp.MustCompile(`(?i)^(shim|bootnet)(x64|aa64)?\b`) // the second is its name in Debian's installer
+	ipxeShim         = regexp.MustCompile(`^(.+)-shim(x64|aa64)?\.efi$`)      // it goes by its own name
+)
 
 // SecondStage names the file that the loader called name goes on to load from beside itself, if that loader is
 // a shim by its name. For any other it is "".
 func SecondStage(name string) string {
 	folder, base := path.Split(name)
-	if program, ok := strings.CutSuffix(base, "-shim.efi"); ok && program != "" { // iPXE's shim goes by its own name
-		return folder + program + ".efi"
-	}
-	switch match := distributionShim.FindStringSubmatch(base); {
-	case match == nil:
+	switch own := ipxeShim.FindStringSubmatch(base); {
+	case own != nil:
+		return folder + own[1] + ".efi"
+	case !distributionShim.MatchString(base):
 		return ""
 	case firmwareByName(name) == api.UEFIARM64:
 		return folder + "grubaa64.efi"
@@ -41,7 +41,7 @@ func LeadsToGRUB(name string) bool {
 func firmwareByName(name string) api.Firmware {
 	name = strings.ToLower(strings.TrimSuffix(name, ".signed"))
 	switch extension := path.Ext(name); {
-	case extension == ".0", strings.HasSuffix(extension, "pxe"):
+	case extension == ".0", strings.HasSuffix(extension, "pxe") && extension != ".ipxe":
 		return api.BIOS
 	case extension != ".efi":
 		return ""
@@ -50,8 +50,6 @@ func firmwareByName(name string) api.Firmware {
 	}
 	return api.UEFI
 }
-
-var loaderName = regexp.MustCompile(`^[A-Za-z0-9._+/-]{1,127}$`)
 
 // ParseDefaults reads a site's choice of loaders, each written [FIRMWARE=]PATH.
 func ParseDefaults(given []string) (map[api.Firmware]string, error) {
@@ -63,9 +61,10 @@ func ParseDefaults(given []string) (map[api.Firmware]string, error) {
 			name = strings.TrimSpace(text)
 			firmware = firmwareByName(name)
 		}
+		if err := api.CheckLoaderName(name); err != nil {
+			return nil, err
+		}
 		switch {
-		case !loaderName.MatchString(name) || !fs.ValidPath(name) || name == ".":
-			return nil, fmt.Errorf("%.140q is not a file in loaders/: give a relative path of up to 127 letters, digits and ._+-/, such as debian/shimx64.efi", name)
 		case preferred[firmware] == nil:
 			return nil, fmt.Errorf("%.140q: say which firmware it is for, as bios=, uefi= or uefi-arm64=%s", text, name)
 		case chosen[firmware] != "" && chosen[firmware] != name:
@@ -103,6 +102,7 @@ func (l *Loaders) Suited(name string, firmware api.Firmware) string {
 }
 
 var twins = []struct{ x86, arm64 string }{
-	{"x86_64", "arm64"}, {"x64", "aa64"}, {"snponly.efi", "snponly-arm64.efi"}, {"ipxe.efi", "ipxe-arm64.efi"},
+	{"x86_64/", "arm64/"}, {"x86_64-sb/", "arm64-sb/"}, {"x64", "aa64"},
+	{"snponly.efi", "snponly-arm64.efi"}, {"ipxe.efi", "ipxe-arm64.efi"},
 	{"snponly-shim", "snponly-arm64-shim"}, {"ipxe-shim", "ipxe-arm64-shim"},
 }

@@ -14,7 +14,7 @@ func TestWhatAShimLoadsNext(t *testing.T) {
 	for name, want := range map[string]string{
 		"shimx64.efi": "grubx64.efi true", "ubuntu/shimx64.efi.signed": "ubuntu/grubx64.efi true", "shim.efi": "grubx64.efi true",
 		"shimaa64.efi": "grubaa64.efi true", "d/bootnetaa64.efi": "d/grubaa64.efi true", "arm64/shim.efi": "arm64/grubaa64.efi true",
-		"sb/snponly-shim.efi": "sb/snponly.efi false", "grubx64.efi": " true", "shimmer.efi": " false", "shim/ipxe.efi": " false", "": " false",
+		"sb/snponly-shim.efi": "sb/snponly.efi false", "ipxe-shimaa64.efi": "ipxe.efi false", "grubx64.efi": " true", "shimmer.efi": " false", "shim/ipxe.efi": " false", "": " false",
 	} {
 		Equal(t, name, fmt.Sprint(SecondStage(name), " ", LeadsToGRUB(name)), want)
 	}
@@ -26,7 +26,7 @@ func TestTheSitesDefaultLoaders(t *testing.T) {
 	Equal(t, "the choice", fmt.Sprint(chosen), "map[bios:own.bin uefi:d/shimx64.efi uefi-arm64:d/shimaa64.efi]")
 	Equal(t, "the default", NewLoaders(t.TempDir(), chosen).Default(api.UEFI), "d/shimx64.efi")
 	for given, want := range map[string]string{
-		"own.bin": "say which firmware", "efi=a.efi": "say which firmware", "/srv/a.efi": "a relative path", "../a.efi": "a relative path",
+		"own.bin": "say which firmware", "a.ipxe": "say which firmware", "efi=a.efi": "say which firmware", "/srv/a.efi": "a relative path", "../a.efi": "a relative path",
 		"uefi=": "a relative path", "a.efi,b.efi": "a.efi and b.efi are both for uefi",
 	} {
 		_, err := ParseDefaults(strings.Split(given, ","))

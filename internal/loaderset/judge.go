@@ -80,9 +80,6 @@ func foreignKind(content *io.SectionReader) string {
 
 // firmwareByName is the firmware that --loader would take name for, or "".
 func firmwareByName(name string) api.Firmware {
-	if path.Ext(name) == ".ipxe" { // a script, although it ends as a BIOS loader does
-		return ""
-	}
 	chosen, _ := ipxe.ParseDefaults([]string{name}) // an error says that the name does not tell
 	for firmware := range chosen {
 		return firmware
