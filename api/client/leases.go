@@ -11,7 +11,7 @@ import (
 func (c *Client) Leases(ctx context.Context, of string) ([]api.Lease, error) {
 	var leases []api.Lease
 	for after := ""; ; {
-		page, err := decode[api.List[api.Lease]](c.do(ctx, call{path: []string{"leases"}, query: url.Values{"of": {of}, "after": {after}, "limit": {"10000"}}}))
+		page, err := decode[api.List[api.Lease]](c.do(ctx, call{path: []string{"leases"}, query: url.Values{"of": {of}, "after": {after}, "limit": {"5000"}}}))
 		if err != nil {
 			return nil, err
 		}
