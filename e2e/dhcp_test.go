@@ -7,7 +7,9 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -60,17 +62,27 @@ func (s socket) send(data []byte, to string) {
 	Must(s.t, err)
 }
 
-// receive describes the next reply, or is "silence".
-func (s socket) receive(limit time.Duration) string {
+// next is nil if no reply comes.
+func (s socket) next(limit time.Duration) (*dhcpv4.DHCPv4, net.Addr) {
 	s.t.Helper()
 	buffer := make([]byte, 1500)
 	Must(s.t, s.conn.SetReadDeadline(time.Now().Add(limit)))
 	n, from, err := s.conn.ReadFrom(buffer)
 	if err != nil {
-		return "silence"
+		return nil, nil
 	}
 	reply, err := dhcpv4.FromBytes(buffer[:n])
 	Must(s.t, err)
+	return reply, from
+}
+
+// receive describes a proxy's next reply, or is "silence".
+func (s socket) receive(limit time.Duration) string {
+	s.t.Helper()
+	reply, from := s.next(limit)
+	if reply == nil {
+		return "silence"
+	}
 	Equal(s.t, "the address offered", reply.YourIPAddr.String(), "0.0.0.0")
 	Equal(s.t, "option 60", reply.ClassIdentifier(), "PXEClient")
 	return fmt.Sprintf("%s from %s, server %s, next %s, relay %s, file %s", reply.MessageType(), from,
@@ -265,4 +277,37 @@ func TestEditingASharedProfileDoesNotInterruptDHCP(t *testing.T) {
 			Equal(t, "the offer", client.ask(discover(knownMAC, 0), broadcast), localOffer("undionly.kpxe"))
 		}
 	}
+}
+
+func TestTheBootFileComesWithTheLease(t *testing.T) {
+	l := newLab(t)
+	daemon := serve(t, l, oneNode, "--dhcp", "server", "--dhcp-range", "192.0.2.100-192.0.2.101")
+	client := openSocket(t, l.Site, "br0", ":68")
+	ask := func(packet *dhcpv4.DHCPv4) string {
+		client.send(packet.ToBytes(), broadcast)
+		reply, from := client.next(20 * time.Second)
+		if reply == nil {
+			return "silence"
+		}
+		return fmt.Sprintf("%s of %s from %s, next %s, file %s", reply.MessageType(), reply.YourIPAddr, from, reply.ServerIPAddr, reply.BootFileName)
+	}
+	const rest = " from 192.0.2.10:67, next 192.0.2.10, file "
+	Equal(t, "the offer", ask(discover(knownMAC, 7)), "OFFER of 192.0.2.100"+rest+"snponly.efi")
+	request := pxe(dhcpv4.MessageTypeRequest, knownMAC, 7, dhcpv4.WithOption(dhcpv4.OptRequestedIPAddress(net.ParseIP("192.0.2.100"))))
+	Equal(t, "the ACK", ask(request), "ACK of 192.0.2.100"+rest+"snponly.efi")
+	byHTTP := dhcpv4.WithOption(dhcpv4.OptClassIdentifier("HTTPClient:Arch:00016:UNDI:003001"))
+	Equal(t, "HTTP boot", ask(discover(knownMAC, 16, byHTTP)), "OFFER of 192.0.2.100"+rest+"http://192.0.2.10:8080/loaders/snponly.efi")
+	Equal(t, "an unknown MAC", ask(discover(unknownMAC, 7)), "OFFER of 192.0.2.101"+rest)
+	Lacks(t, daemon.Output(), "level=WARN", "level=ERROR")
+}
+
+func TestADamagedFileOfLeasesIsNamedWithTheWayOut(t *testing.T) {
+	args := []string{"--dhcp", "server", "--dhcp-range", "192.0.2.100-192.0.2.101"}
+	daemon := serve(t, newLab(t), oneNode, args...)
+	Must(t, daemon.Stop())
+	path := filepath.Join(daemon.DataDir, "leases.db")
+	Must(t, os.Truncate(path, 100))
+	Fails(t, daemon.Start(args...), path+" is damaged", "move it aside")
+	Must(t, os.Rename(path, path+".damaged"))
+	Must(t, daemon.Start(args...))
 }
