@@ -27,7 +27,7 @@ func TestTheFirstStartMakesPrivateFilesThatLaterStartsKeep(t *testing.T) {
 func TestBadSettingsNameTheirFlag(t *testing.T) {
 	running := start(t, testConfig(t.TempDir()))
 	for want, change := range map[string]func(*Config){
-		`--dhcp "server": use proxy or off`: func(c *Config) { c.DHCP = "server" },
+		`--dhcp "relay": use proxy, server or off`: func(c *Config) { c.DHCP = "relay" },
 		`--http "8080": want an address`:    func(c *Config) { c.HTTP = "8080" },
 		"listens only on loopback":          func(c *Config) { c.API = ":8090" },
 		`--advertise "boot.test"`:           func(c *Config) { c.Advertise = "boot.test" },
