@@ -28,13 +28,13 @@ func TestBadSettingsNameTheirFlag(t *testing.T) {
 	running := start(t, testConfig(t.TempDir()))
 	for want, change := range map[string]func(*Config){
 		`--dhcp "relay": use proxy, server or off`: func(c *Config) { c.DHCP = "relay" },
-		`--http "8080": want an address`:    func(c *Config) { c.HTTP = "8080" },
-		"listens only on loopback":          func(c *Config) { c.API = ":8090" },
-		`--advertise "boot.test"`:           func(c *Config) { c.Advertise = "boot.test" },
-		"--tftp-block-size 100":             func(c *Config) { c.TFTPBlockSize = 100 },
-		"--load: open nowhere.yaml":         func(c *Config) { c.Load = []string{"nowhere.yaml"} },
-		"or pass --http with another":       func(c *Config) { c.HTTP = running.addresses.HTTP.String() },
-		"or pass --tftp with another":       func(c *Config) { c.TFTP = running.addresses.TFTP.String() },
+		`--http "8080": want an address`:           func(c *Config) { c.HTTP = "8080" },
+		"listens only on loopback":                 func(c *Config) { c.API = ":8090" },
+		`--advertise "boot.test"`:                  func(c *Config) { c.Advertise = "boot.test" },
+		"--tftp-block-size 100":                    func(c *Config) { c.TFTPBlockSize = 100 },
+		"--load: open nowhere.yaml":                func(c *Config) { c.Load = []string{"nowhere.yaml"} },
+		"or pass --http with another":              func(c *Config) { c.HTTP = running.addresses.HTTP.String() },
+		"or pass --tftp with another":              func(c *Config) { c.TFTP = running.addresses.TFTP.String() },
 	} {
 		config := testConfig(t.TempDir())
 		change(&config)
