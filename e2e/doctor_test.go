@@ -160,7 +160,7 @@ func TestDoctorProbesBesideTheRunningDaemon(t *testing.T) {
 	Lacks(t, run(t, daemon, "get", "machines"), "discovered")
 
 	Contains(t, doctor(t, daemon, onEth0("--loader", "shimx64.efi")...), "\nfail loader: the default for uefi: ",
-		"\nfail dhcp on eth0: 192.0.2.1 offers", "GRUB, which shimx64.efi starts, reads only this next-server, so set it to 192.0.2.10")
+		"\nwarn dhcp on eth0: 192.0.2.1 offers", "shimx64.efi starts GRUB, and many builds of that read only this next-server, so set it to 192.0.2.10")
 }
 
 func TestDoctorNamesWhatCompetesWithAProxy(t *testing.T) {

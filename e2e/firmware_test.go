@@ -145,3 +145,13 @@ func TestAnARM64GuestBootsTheAgentByGRUB(t *testing.T) {
 	Equal(t, "its steps", steps(t, daemon, unknownMAC), "complete: offer loader script kernel initrd report")
 	Contains(t, run(t, daemon, "get", "machine", unknownMAC, "-o", "json"), `"arch": "`+string(api.ARM64)+`"`)
 }
+
+func TestLongAGuestIsInstalledOnceByGRUB(t *testing.T) {
+	r := newRack(t, true, lab.SystemImage)
+	Must(t, r.siteDHCP.Stop())
+	siteDHCP(t, r.lab, "--dhcp-boot=,,"+lab.ServerAddress)
+	Must(t, r.daemon.AddLoaders())
+	r.applyNode(r.startIPMI(), lab.BMCPassword, signedShim)
+	r.installOnce()
+	Lacks(t, r.Console(), "iPXE")
+}

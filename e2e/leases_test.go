@@ -91,10 +91,10 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 var ipxeAddress = regexp.MustCompile(`net0: ([\d.]+)/255`)
 
-// bootFromROM boots a BIOS guest, whose card's ROM is iPXE. It returns the one address that the ROM and the system had.
-func bootFromROM(t *testing.T, l *lab.Lab, daemon *lab.Daemon) string {
+// bootWithOneAddress boots a guest, and returns the one address that its firmware, iPXE and its system had.
+func bootWithOneAddress(t *testing.T, l *lab.Lab, daemon *lab.Daemon, uefi bool) string {
 	t.Helper()
-	guest := powerOn(t, l, lab.Guest{Ports: port(knownMAC)})
+	guest := powerOn(t, l, lab.Guest{Ports: port(knownMAC), UEFI: uefi})
 	Contains(t, finish(t, guest), "/etc/hostname holds [node1]")
 	address := onlyLease(t, daemon).Address.String()
 	console := lab.Readable(guest.Output())
@@ -103,7 +103,9 @@ func bootFromROM(t *testing.T, l *lab.Lab, daemon *lab.Daemon) string {
 		had = append(had, match[1])
 	}
 	Equal(t, "the addresses before the system", fmt.Sprint(slices.Compact(had)), "["+address+"]")
-	Contains(t, console, "guest: has "+address+"/24")
+	if Contains(t, console, "guest: has "+address+"/24"); uefi { // under BIOS, the card's ROM is iPXE
+		Contains(t, console, "Station IP address is "+address+"\n")
+	}
 	Lacks(t, daemon.Output(), "level=WARN", "level=ERROR")
 	return address
 }
@@ -113,7 +115,7 @@ func TestAGuestBootsWithNoOtherDHCPServerAndKeepsOneAddress(t *testing.T) {
 	withDUID := strings.Replace(oneNode, "quiet", "quiet, client_id=ff0000000100020000ab11", 1)
 	daemon := serve(t, l, withDUID, lab.OwnDHCP()...)
 	time.Sleep(lab.RouterProbeTime)
-	bootFromROM(t, l, daemon)
+	bootWithOneAddress(t, l, daemon, true)
 }
 
 func TestAGuestBootsBehindARealRelay(t *testing.T) {
@@ -129,7 +131,7 @@ dhcp-networks:
     router: 192.0.2.1
 `)
 	daemon := serve(t, l, oneNode+"address: 192.0.2.7\n", "--config", config)
-	Equal(t, "its address", bootFromROM(t, l, daemon), "192.0.2.7")
+	Equal(t, "its address", bootWithOneAddress(t, l, daemon, false), "192.0.2.7")
 	Contains(t, relay.Output(), "Forwarded BOOTREPLY for "+knownMAC)
 }
 

@@ -43,6 +43,7 @@ type rack struct {
 	t            *testing.T
 	lab          *lab.Lab
 	daemon       *lab.Daemon
+	siteDHCP     *lab.Process
 	data, system lab.Disk
 	dataBefore   []byte
 }
@@ -52,7 +53,7 @@ func newRack(t *testing.T, uefi bool, image func() (string, error), daemonArgs .
 	r := &rack{t: t, lab: newLab(t), dataBefore: make([]byte, 32<<20)}
 	path, err := image()
 	Must(t, err)
-	siteDHCP(t, r.lab)
+	r.siteDHCP = siteDHCP(t, r.lab)
 	r.daemon = serve(t, r.lab, imageProfile, daemonArgs...)
 	Must(t, r.daemon.AddAgentImage())
 	Must(t, r.daemon.AddAsset(path, "system.raw.zst"))

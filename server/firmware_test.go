@@ -119,6 +119,11 @@ func TestHTTPBootGetsAURLWhoseHeadAndGetAgree(t *testing.T) {
 	d.boot("/loaders/../admin.token").is(t, 404)
 	d.send(http.MethodGet, address, "", asFirmware).is(t, 200, "this is snponly.efi")
 	Equal(t, "the boot", steps(d.explainAfter("node1", 2).LastBoot), "running: offer loader")
+
+	// Debian 13's GRUB goes on under the firmware's name.
+	d.boot("/grub?mac="+mac1, asFirmware).is(t, 200)
+	d.boot("/assets/vmlinuz?mac="+mac1, asFirmware).is(t, 200)
+	Equal(t, "the boot", steps(d.explainAfter("node1", 4).LastBoot), "running: offer loader script kernel")
 }
 
 func TestAShimFindsItsSecondStageUnderEitherName(t *testing.T) {

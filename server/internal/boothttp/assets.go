@@ -13,7 +13,6 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/confine"
-	"github.com/firesteel/firesteel/server/internal/grub"
 	"github.com/firesteel/firesteel/server/internal/upload"
 )
 
@@ -74,7 +73,7 @@ func refuseAsset(w http.ResponseWriter, err error) {
 
 // assetVisit finds the machine by the MAC that our scripts add or, for a hand-written script, by its address.
 func (h *routes) assetVisit(r *http.Request) *visit {
-	v := h.newVisit(r, ipxeAgent, grub.Agent, ignitionAgent)
+	v := h.newVisit(r, ipxeAgent, grubAgent, firmwareAgent, ignitionAgent)
 	var err error
 	v.mac, err = api.ParseMAC(r.URL.Query().Get("mac"))
 	named := err == nil

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/firesteel/firesteel/server/internal/grub"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 	"github.com/firesteel/firesteel/tftp"
 )
@@ -21,11 +20,8 @@ type Loaders interface {
 	LoaderDone(tftp.Transfer)
 }
 
-// Both EDK II and shim call themselves this.
-const firmwareAgent = "UefiHttpBoot"
-
 func (h *routes) loader(w http.ResponseWriter, r *http.Request) {
-	v := h.newVisit(r, firmwareAgent, grub.Agent)
+	v := h.newVisit(r, firmwareAgent, grubAgent)
 	name := strings.TrimPrefix(strings.TrimPrefix(path.Clean(r.URL.Path), timeline.LoaderPrefix), "/")
 	transfer := tftp.Transfer{Request: tftp.Request{Name: name, Client: v.address(), Local: localAddress(r)}}
 	file, err := h.Loaders.OpenLoader(transfer.Request)

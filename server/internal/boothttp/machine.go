@@ -31,8 +31,8 @@ var architectures = map[string]api.Arch{
 
 // resolve decides on the request. If that settles it, it replies and returns false.
 // Of the query, only a parsed MAC and a known architecture ever reach a template.
-func (h *routes) resolve(w http.ResponseWriter, r *http.Request, agent string) (target, bool) {
-	t := target{visit: h.newVisit(r, agent)}
+func (h *routes) resolve(w http.ResponseWriter, r *http.Request, agents ...string) (target, bool) {
+	t := target{visit: h.newVisit(r, agents...)}
 	query := r.URL.Query()
 	if !query.Has("mac") {
 		http.Error(w, "name the machine by a MAC, as in "+r.URL.Path+"?mac=52:54:00:ab:cd:ef", http.StatusBadRequest)

@@ -15,7 +15,6 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/server/internal/decision"
-	"github.com/firesteel/firesteel/server/internal/grub"
 	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
 	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/render"
@@ -38,7 +37,7 @@ func (h *routes) addMatchbox(router chi.Router) {
 
 // fromFolder answers from the folder, or hands the request to own, which may be nil.
 func (h *routes) fromFolder(w http.ResponseWriter, r *http.Request, route web.Route, own http.HandlerFunc) {
-	v, query := h.newVisit(r, ipxeAgent, grub.Agent, ignitionAgent), web.ParseQuery(r.URL.RawQuery)
+	v, query := h.newVisit(r, ipxeAgent, grubAgent, firmwareAgent, ignitionAgent), web.ParseQuery(r.URL.RawQuery)
 	d := h.decideWithFolder(&v, query)
 	switch {
 	case !d.Matchbox && own != nil && r.URL.Query().Has("mac"):

@@ -142,6 +142,9 @@ const (
 	ipxeAgent      = "iPXE"
 	ignitionAgent  = "Ignition"
 	cloudInitAgent = "Cloud-Init"
+	grubAgent      = "GRUB"
+	// EDK II and shim call themselves this, and so does a GRUB that was itself loaded by HTTP boot.
+	firmwareAgent = "UefiHttpBoot"
 )
 
 func (v *visit) address() netip.Addr {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
-	"github.com/firesteel/firesteel/server/internal/grub"
 	"github.com/firesteel/firesteel/server/internal/render"
 )
 
@@ -16,7 +15,7 @@ func (h *routes) ipxeScript(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *routes) grubConfig(w http.ResponseWriter, r *http.Request) {
-	if t, ok := h.resolve(w, r, grub.Agent); ok {
+	if t, ok := h.resolve(w, r, grubAgent, firmwareAgent); ok {
 		h.script(w, &t, render.GRUB)
 	}
 }

@@ -32,7 +32,7 @@ func OpenByTFTP(routes http.Handler, request tftp.Request) (io.ReadSeekCloser, e
 	r.RemoteAddr = netip.AddrPortFrom(request.Client, 0).String()
 	r.Header.Set("User-Agent", "a TFTP client")
 	if r.URL.Path != "/grub" || slices.Contains(strings.Split(r.URL.RawQuery, "&"), grub.Mark) {
-		r.Header.Set("User-Agent", grub.Agent+" by TFTP")
+		r.Header.Set("User-Agent", grubAgent+" by TFTP")
 	}
 	body, sink := io.Pipe()
 	reply := &pipedReply{PipeWriter: sink, header: http.Header{}, started: make(chan struct{})}

@@ -121,7 +121,7 @@ func (n network) judgeOne(o offer) (_ api.CheckStatus, remark string) {
 	case n.mode == modeOff:
 		return n.judgeInOurPlace(o)
 	case n.grub != "" && !n.isUs(o.next) && slices.Contains(o.firmware, api.UEFI):
-		return api.CheckFailed, fmt.Sprintf("; GRUB, which %s starts, reads only this next-server, so set it to %s "+
+		return api.CheckWarning, fmt.Sprintf("; %s starts GRUB, and many builds of that read only this next-server, so set it to %s "+
 			"(dnsmasq: `dhcp-boot=,,%[2]s`; ISC: `next-server %[2]s;`; Kea: `\"next-server\": \"%[2]s\"`)", n.grub, n.boot)
 	case o.file != "":
 		return api.CheckWarning, "; firmware may take that file in place of firesteel's, so remove it there, or pass --dhcp off and use " + snippetHint

@@ -74,7 +74,7 @@ func TestOffersAreJudgedByTheMode(t *testing.T) {
 		"two lease servers":           {network{mode: "proxy"}, []offer{lease(site, none, ""), lease(other, none, "")}, "ok ok warn"},
 		"the site's own file":         {network{mode: "proxy"}, []offer{lease(site, site, "x")}, "warn"},
 		"our proxy and another":       {network{mode: "proxy", serving: true}, []offer{lease(site, none, ""), proxy(us), proxy(other)}, "ok ok warn"},
-		"GRUB with no next-server":    {network{mode: "proxy", grub: "g"}, []offer{lease(site, none, "")}, "fail"},
+		"GRUB with no next-server":    {network{mode: "proxy", grub: "g"}, []offer{lease(site, none, "")}, "warn"},
 		"GRUB with us as next-server": {network{mode: "proxy", grub: "g"}, []offer{lease(site, us, "")}, "ok"},
 		"a server to be, alone":       {network{mode: "server"}, nil, "ok"},
 		"a server that is silent":     {network{mode: "server", serving: true}, nil, "warn"},

@@ -62,7 +62,7 @@ func afterGRUB(name string, offer *timeline.Offer) string {
 	case offer.ByHTTP():
 		return "this GRUB has no HTTP, as Debian 12's has none: have the machine boot by PXE; or " + refused
 	case !offer.Leasing && offer.Server.IsValid():
-		return fmt.Sprintf("GRUB ignores proxy DHCP, and asks the next-server of its lease: on the site's DHCP server, set "+
+		return fmt.Sprintf("many builds of GRUB, Debian 12's among them, ignore proxy DHCP and ask the next-server of its lease: on the site's DHCP server, set "+
 			"`dhcp-boot=,,%[1]s` (dnsmasq), `next-server %[1]s;` (ISC) or `\"next-server\": \"%[1]s\"` (Kea); if that is so already, %s", offer.Server, refused)
 	}
 	return refused

@@ -10,9 +10,6 @@ import (
 	"github.com/firesteel/firesteel/api"
 )
 
-// Agent starts the User-Agent of GRUB's requests by HTTP.
-const Agent = "GRUB"
-
 // ConfigName is the file that GRUB looks for, in a folder that is built into it.
 const ConfigName = "grub.cfg"
 
