@@ -28,7 +28,8 @@ const BootLimit = 5 * time.Minute
 type Guest struct {
 	// With UEFI, OVMF's own PXE loads iPXE by TFTP. Without, SeaBIOS starts the card's ROM, which is iPXE.
 	UEFI bool
-	// These are for UEFI. Secure Boot trusts Microsoft's keys, as a server does from the factory.
+	// These are for UEFI. Secure Boot trusts Microsoft's keys, as a server does from the factory. ARM64 needs it,
+	// since only that firmware comes with a store of variables.
 	SecureBoot, HTTPBoot, ARM64 bool
 
 	Ports []Port
@@ -80,9 +81,6 @@ func (l *Lab) newBoard(guest Guest) (*board, error) {
 		return b, nil
 	}
 	b.variables = variableStore(filepath.Join(l.Dir, l.newPort()+".fd"))
-	if guest.ARM64 { // QEMU gives it its boot order
-		return b, copyFile(guest.flash(aavmfVars), string(b.variables), 0o600)
-	}
 	return b, b.variables.create(guest)
 }
 
@@ -115,9 +113,6 @@ func (b *board) command(diskFirst bool) (*exec.Cmd, error) {
 		// With any bootindex, OVMF would replace the order in its variables.
 		portOptions, diskOptions = slices.Repeat([]string{",romfile="}, len(b.Ports)), make([]string, len(b.Disks))
 		args = append(args, "-drive", "if=pflash,format=raw,readonly=on,file="+code, "-drive", "if=pflash,format=raw,cache=unsafe,file="+string(b.variables))
-		if b.ARM64 {
-			portOptions[0] += ",bootindex=1"
-		}
 		if diskFirst {
 			if err := b.variables.bootDiskNext(); err != nil {
 				return nil, err

@@ -26,7 +26,11 @@ var littleEndian = binary.LittleEndian
 // create writes a store whose boot order is PXE, or HTTP boot, over IPv4 on each port, and then the disks. OVMF adds its
 // own options after these. Left to itself it puts HTTP boot before the disks, and waits minutes for it.
 func (s variableStore) create(guest Guest) error {
-	if err := copyFile(guest.flash(ovmfVars), string(s), 0o600); err != nil {
+	template := ovmfVars
+	if guest.ARM64 {
+		template = aavmfVars
+	}
+	if err := copyFile(guest.flash(template), string(s), 0o600); err != nil {
 		return err
 	}
 	var order []byte
