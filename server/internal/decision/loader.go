@@ -22,7 +22,7 @@ func (d *Decision) LoaderFor(firmware api.Firmware, loaders *ipxe.Loaders) strin
 		return d.Machine.Loader
 	}
 	// A profile's shim trusts that profile's kernel, and not the agent's.
-	if standard := loaders.Default(firmware); d.Profile == profiles.Agent && ipxe.LeadsToGRUB(standard) && ipxe.LeadsToGRUB(d.Loader) {
+	if standard := loaders.Default(firmware); d.Profile == profiles.Agent && ipxe.LeadsToGRUB(standard) && ipxe.SecondStage(d.Loader) != "" {
 		return standard
 	}
 	return loaders.Suited(d.Loader, firmware)
