@@ -27,6 +27,7 @@ type applicant struct {
 	mac      api.MAC
 	machine  *api.Machine // nil for an unknown MAC
 	hostname string
+	relay    netip.Addr // that it asks through, if any
 	now      time.Time
 	machines Machines
 	isOurs   func(netip.Addr) bool
@@ -39,7 +40,8 @@ func (a applicant) reserved() netip.Addr {
 	return a.machine.Address
 }
 
-// noteRelay keeps the address of a relay from being given, whichever way a later client comes.
+// noteRelay keeps the address of a relay from new clients, whichever way they come. Any packet can name a relay, so
+// this ends no lease and no reservation.
 func (p *pool) noteRelay(relay netip.Addr) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -48,14 +50,22 @@ func (p *pool) noteRelay(relay netip.Addr) {
 	}
 }
 
-// usable reports whether any client may have address.
+// usable reports whether address is fit for a client.
 func (p *pool) usable(address netip.Addr, a applicant) bool {
-	return p.isHost(address) && address != p.Router && !a.isOurs(address) && !slices.Contains(p.relays, address)
+	return p.isHost(address) && address != p.Router && address != a.relay && !a.isOurs(address)
 }
 
 // permits reports whether a may have address, if it is free.
 func (p *pool) permits(address netip.Addr, a applicant) bool {
-	return p.usable(address, a) && (address == a.reserved() || (p.inRange(address) && a.machines.ReservedFor(address) == nil))
+	switch {
+	case !p.usable(address, a):
+		return false
+	case address == a.reserved():
+		return true
+	case slices.Contains(p.relays, address) && !p.slots[address].leasedTo(a.mac, a.now):
+		return false
+	}
+	return p.inRange(address) && a.machines.ReservedFor(address) == nil
 }
 
 func (p *pool) available(address netip.Addr, a applicant) bool {
@@ -138,8 +148,9 @@ func (p *pool) grant(a applicant, address netip.Addr, done func(error)) error {
 		changes = append(changes, ended(own.lease, a.now))
 	}
 	changes = append(changes, lease)
+	var tenure uint64 // set below, before the lock lets done read it
 	err := p.store.Save(changes, func(err error) {
-		if err == nil && !p.isLeased(address, a.mac) {
+		if err == nil && !p.lasts(address, &tenure) {
 			err = errEnded
 		}
 		done(err)
@@ -151,6 +162,7 @@ func (p *pool) grant(a applicant, address netip.Addr, done func(error)) error {
 	for _, change := range changes {
 		p.record(change)
 	}
+	tenure = p.slots[address].tenure
 	return nil
 }
 
@@ -178,10 +190,20 @@ func (p *pool) judge(a applicant, address netip.Addr) error {
 	return errRefused
 }
 
-func (p *pool) isLeased(address netip.Addr, mac api.MAC) bool {
+// lasts reports whether a lease has run without a break. If it was ended and taken again, the disk may have only its end.
+func (p *pool) lasts(address netip.Addr, tenure *uint64) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.slots[address].leasedTo(mac, time.Now())
+	s := p.slots[address]
+	return s.tenure == *tenure && s.lease.Expires.After(time.Now())
+}
+
+// awaits reports whether a can have its reservation here now.
+func (p *pool) awaits(a applicant) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	address, _ := p.reservation(a)
+	return address.IsValid()
 }
 
 func (p *pool) hasLease(a applicant) bool {

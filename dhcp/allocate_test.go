@@ -49,6 +49,30 @@ func TestALeaseReleasedDuringItsWriteGetsNoACK(t *testing.T) {
 	Equal(t, "its client", api.MAC(s.sent[0].ClientHWAddr), macOf(2))
 }
 
+func TestALeaseThatIsTakenAgainWaitsForItsOwnWrite(t *testing.T) {
+	s := newSite(t)
+	s.send(1, requests, wanting("10.0.0.10"))
+	s.send(1, releases, having("10.0.0.10"))
+	s.send(1, requests, wanting("10.0.0.10"))
+	s.commitFirst(2)
+	Equal(t, "replies while the disk has the release", len(s.sent), 0)
+	s.send(1, requests, wanting("10.0.0.10"))
+	s.commitFirst(1)
+	Equal(t, "replies, though a repeated request still waits", len(s.sent), 1)
+}
+
+func TestAClaimToBeARelayTakesNoAddressFromItsOwner(t *testing.T) {
+	s := newSite(t)
+	s.reserve("10.0.0.50", 2)
+	s.acquire("10.0.0.10", 1)
+	s.ask(3, informs, having("10.0.0.99"), via("10.0.0.10"))
+	s.ask(3, informs, having("10.0.0.99"), via("10.0.0.50"))
+	s.expect("ACK 10.0.0.10 to 10.0.0.10:68", 1, requests, having("10.0.0.10"))
+	s.acquire("10.0.0.50", 2)
+	s.expect("NAK to 10.0.0.10:67", 1, requests, wanting("10.0.0.10"), via("10.0.0.10"))
+	s.expect("silence", 2, discovers, via("10.0.0.50"))
+}
+
 func TestAnOfferIsHeldBrieflyAndNotStored(t *testing.T) {
 	inBubble(t, func(s *site) {
 		s.expect("OFFER 10.0.0.10", 1, discovers)

@@ -33,9 +33,10 @@ func (x *exchange) relayOption(code dhcpv4.OptionCode) netip.Addr {
 	return netip.Addr{}
 }
 
-// relayedFrom is an address in the client's subnet. A relay that has none there names one (RFC 3527, RFC 3011).
+// relayedFrom is an address in the client's subnet. A relay that has none there names one (RFC 3527).
+// Option 118 is not read: relays pass it on from any client, which could so choose a network that it is not in.
 func (x *exchange) relayedFrom() netip.Addr {
-	return cmp.Or(x.relayOption(dhcpv4.LinkSelectionSubOption), unicast(x.packet.Options.Get(dhcpv4.OptionSubnetSelection)), x.relay)
+	return cmp.Or(x.relayOption(dhcpv4.LinkSelectionSubOption), x.relay)
 }
 
 // destination is where a reply goes. The client's address is given only if it answers there.

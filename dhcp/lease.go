@@ -22,13 +22,13 @@ func (s *Server) lease(x *exchange) {
 		s.discover(x, a, wanted)
 		return
 	}
+	address := has
+	if wanted.IsValid() && wanted != has && (kind == dhcpv4.MessageTypeRequest || kind == dhcpv4.MessageTypeDecline) {
+		address, has = wanted, netip.Addr{} // this is no renewal, so its link counts: the reply is broadcast there
+	}
 	networks := s.networksOf(x, has)
 	if len(networks) == 0 {
 		return
-	}
-	address := has
-	if kind == dhcpv4.MessageTypeRequest || kind == dhcpv4.MessageTypeDecline {
-		address = cmp.Or(wanted, has)
 	}
 	n := cmp.Or(containing(networks, address), networks[0])
 	if !address.IsValid() || !s.enter(x, n) {
@@ -64,7 +64,7 @@ func (s *Server) overhear(x *exchange, n *served, a applicant, server netip.Addr
 }
 
 func (s *Server) applicant(x *exchange) applicant {
-	a := applicant{mac: api.MAC(x.packet.ClientHWAddr), hostname: cleanName(x.packet.HostName()), now: time.Now(), machines: s.config.Machines()}
+	a := applicant{mac: api.MAC(x.packet.ClientHWAddr), hostname: cleanName(x.packet.HostName()), relay: x.relay, now: time.Now(), machines: s.config.Machines()}
 	a.machine = a.machines.Owner(a.mac)
 	a.isOurs = func(address netip.Addr) bool { return address == s.config.Advertise || x.socket.links.isLocal(address) }
 	return a
@@ -140,6 +140,10 @@ func homeOf(networks []*served, a applicant) *served {
 
 // request answers a client that is selecting, rebooting, renewing or rebinding. It is addressed if no other server may answer.
 func (s *Server) request(x *exchange, n *served, a applicant, address netip.Addr, addressed bool) {
+	if s.belongsBeside(x, n, a) {
+		s.refuse(x, n, a, address)
+		return
+	}
 	failed := func(err error) { s.trouble(a.mac, fmt.Errorf("its lease of %s could not be stored: %w", address, err)) }
 	err := n.grant(a, address, func(err error) {
 		defer s.survive(x.source)

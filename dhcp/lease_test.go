@@ -29,7 +29,7 @@ func TestEachStateOfAClient(t *testing.T) {
 		"the same MAC with another ID":       {1, discovers, traits{option(61, "\xffduid"), wanting("10.0.0.12")}, "OFFER 10.0.0.10"},
 		"the same MAC in another network":    {1, discovers, traits{relay}, "OFFER 10.1.0.11 to 10.1.0.254:67"},
 		"link selection":                     {3, discovers, traits{via("192.0.2.9"), option(82, "\x05\x04\x0a\x01\x00\x00")}, "OFFER 10.1.0.11 to 192.0.2.9:67"},
-		"subnet selection":                   {3, discovers, traits{via("192.0.2.9"), option(118, "\x0a\x01\x00\x00")}, "OFFER 10.1.0.11 to 192.0.2.9:67"},
+		"a client's own choice of subnet":    {3, discovers, traits{via("192.0.2.9"), option(118, "\x0a\x01\x00\x00")}, "silence"},
 		"link selection without a relay":     {3, discovers, traits{option(82, "\x05\x04\x0a\x01\x00\x00")}, "OFFER 10.0.0.11"},
 		"a link that is not served":          {3, discovers, traits{on(unserved)}, "silence"},
 		"a relay that is not served":         {3, discovers, traits{via("192.0.2.9")}, "silence"},
@@ -52,6 +52,8 @@ func TestEachStateOfAClient(t *testing.T) {
 		"renewing outside the range":         {3, requests, traits{direct, having("10.0.0.99")}, "NAK"},
 		"renewing through a router":          {2, requests, traits{on(unserved), direct, having("10.1.0.10")}, "ACK 10.1.0.10 to 10.1.0.10:68"},
 		"the same with another's":            {3, requests, traits{direct, having("10.1.0.10")}, "NAK to 10.1.0.10:68"},
+		"the same with a wish for another":   {3, requests, traits{on(unserved), direct, having("10.1.0.11"), wanting("10.1.0.12")}, "silence"},
+		"the same with a wish for its own":   {2, requests, traits{on(unserved), direct, having("10.1.0.10"), wanting("10.1.0.10")}, "ACK 10.1.0.10 to 10.1.0.10:68"},
 		"renewing in a network not served":   {3, requests, traits{direct, having("192.0.2.7")}, "silence"},
 		"rebinding":                          {1, requests, traits{having("10.0.0.10")}, "ACK 10.0.0.10 to 10.0.0.10:68"},
 		"rebinding behind the relay":         {2, requests, traits{having("10.1.0.10"), relay}, "ACK 10.1.0.10 to 10.1.0.254:67"},
@@ -135,6 +137,15 @@ func TestTwoSubnetsOnALink(t *testing.T) {
 	s.expect("OFFER 10.3.0.10", 2, discovers, on(twofold))
 	s.reserve("10.3.0.50", 3)
 	s.acquire("10.3.0.50", 3, on(twofold))
+}
+
+func TestAReservationInTheLinksOtherSubnetEndsALease(t *testing.T) {
+	s := newSite(t)
+	s.acquire("10.2.0.10", 1, on(twofold))
+	s.reserve("10.3.0.50", 1)
+	s.expect("NAK", 1, requests, on(twofold), sentTo("10.2.0.1"), having("10.2.0.10"))
+	s.acquire("10.3.0.50", 1, on(twofold))
+	s.expect("NAK", 1, requests, on(twofold), wanting("10.2.0.10"))
 }
 
 func TestTroubleNamesANetworkThatIsNotServed(t *testing.T) {

@@ -19,6 +19,7 @@ const (
 // slot is an address that has been leased or offered.
 type slot struct {
 	lease     api.Lease // the last one; if there was none, only its Address is set
+	tenure    uint64    // counts the changes of lease other than renewals
 	offeredTo api.MAC
 	offerEnds time.Time
 	due       time.Time // when it is next worth trying for a new client
@@ -104,6 +105,9 @@ func (p *pool) record(lease api.Lease) {
 	p.withdraw(s)
 	if p.leased[s.lease.MAC] == s {
 		delete(p.leased, s.lease.MAC)
+	}
+	if lease.MAC != s.lease.MAC || lease.State != s.lease.State || lease.Expires.Before(s.lease.Expires) {
+		s.tenure++
 	}
 	if s.lease = lease; lease.State == api.LeaseActive {
 		p.leased[lease.MAC] = s

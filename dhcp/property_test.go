@@ -51,11 +51,13 @@ func (c *crowd) clientActs(t *rapid.T) {
 }
 
 func (c *crowd) diskActs(t *rapid.T) {
-	switch rapid.SampledFrom([]string{"commit", "commit", "commit", "fail", "write and fail", "write and die", "die", "backlog"}).Draw(t, "disk") {
+	switch rapid.SampledFrom([]string{"commit", "commit", "commit some", "commit some", "fail", "write and fail", "write and die", "die", "backlog"}).Draw(t, "disk") {
 	case "commit":
 		c.write()
 		c.report(nil)
 		c.backlog = nil
+	case "commit some":
+		c.commitFirst(rapid.IntRange(0, len(c.writes)).Draw(t, "writes"))
 	case "fail":
 		c.report(errDisk)
 	case "write and fail":
@@ -75,7 +77,9 @@ func (c *crowd) diskActs(t *rapid.T) {
 func (c *crowd) hear(t *rapid.T) {
 	for _, reply := range c.sent {
 		b, given := &c.beliefs[reply.ClientHWAddr[5]], unicast(reply.YourIPAddr)
-		if stored := c.disk[given]; reply.MessageType() == dhcpv4.MessageTypeAck && stored.MAC != api.MAC(reply.ClientHWAddr) {
+		stored := c.disk[given]
+		durable := stored.MAC == api.MAC(reply.ClientHWAddr) && stored.State == api.LeaseActive && !stored.Expires.Before(time.Now().Add(reply.IPAddressLeaseTime(0)))
+		if reply.MessageType() == dhcpv4.MessageTypeAck && !durable {
 			t.Fatalf("%s was given to %s, but the disk has %+v", given, reply.ClientHWAddr, stored)
 		}
 		switch {

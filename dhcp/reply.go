@@ -61,7 +61,6 @@ func newLeaseReply(x *exchange, kind dhcpv4.MessageType, n *Network, address net
 	set(dhcpv4.OptionDomainNameServer, joined(n.DNS))
 	set(dhcpv4.OptionNTPServers, joined(n.NTP))
 	set(dhcpv4.OptionDomainName, []byte(n.Domain))
-	set(dhcpv4.OptionSubnetSelection, x.packet.Options.Get(dhcpv4.OptionSubnetSelection)) // RFC 3011 wants it back
 	if n.MTU > 0 {
 		set(dhcpv4.OptionInterfaceMTU, binary.BigEndian.AppendUint16(nil, uint16(n.MTU)))
 	}

@@ -45,6 +45,13 @@ func (s *Server) networksOf(x *exchange, has netip.Addr) (found []*served) {
 	return found
 }
 
+// belongsBeside reports whether the reservation of a waits for it in another subnet on the link of n.
+func (s *Server) belongsBeside(x *exchange, n *served, a applicant) bool {
+	onLink := s.networksOf(x, netip.Addr{})
+	home := containing(onLink, a.reserved())
+	return home != nil && home != n && slices.Contains(onLink, n) && home.awaits(a)
+}
+
 // containing is the network that address is in, or nil.
 func containing(networks []*served, address netip.Addr) *served {
 	for _, n := range networks {

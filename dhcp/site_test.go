@@ -155,6 +155,15 @@ func (s *site) report(err error) {
 	s.writes = nil
 }
 
+// commitFirst writes and reports the head of the queue: the rest came while the disk was at work.
+func (s *site) commitFirst(count int) {
+	rest := s.writes[count:]
+	s.writes = s.writes[:count]
+	s.write()
+	s.report(nil)
+	s.writes = rest
+}
+
 func (s *site) transmit(data []byte, route *ipv4.ControlMessage, to net.Addr) (int, error) {
 	reply, err := dhcpv4.FromBytes(data)
 	Must(s.t, err)

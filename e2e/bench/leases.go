@@ -82,7 +82,7 @@ func (s *leaseServer) findBestLoad(host *lab.Host) error {
 	return nil
 }
 
-// measure counts the ACKs on the wire, from the first to the last.
+// measure counts the ACKs on the wire, from the first until there are enough or the time is up.
 func (s *leaseServer) measure(host *lab.Host, offered int) (float64, error) {
 	server, err := s.start()
 	if err != nil {

@@ -121,6 +121,14 @@ func TestLeasesThatEndedLongAgoAreForgotten(t *testing.T) {
 	Equal(t, "the records", keys, "10.0.0.11")
 }
 
+func TestALeaseOfAnyMACIsReadBack(t *testing.T) {
+	d := newDisk(t)
+	ones := lease(11, 0, time.Hour)
+	ones.MAC = api.MAC{255, 255, 255, 255, 255, 255}
+	Must(t, save(t, d.open(t), lease(10, 0, time.Hour), ones))
+	Equal(t, "after a restart", listed(d.open(t)), "10:0 11:255")
+}
+
 func TestARecordThatIsNoLeaseIsDamage(t *testing.T) {
 	d := newDisk(t)
 	Must(t, d.Commit(0, []store.Change{{Key: "Machine/node1", Data: []byte("{}")}}))
