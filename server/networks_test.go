@@ -82,3 +82,10 @@ func TestAReservationThatCannotBeLeasedHasItsReason(t *testing.T) {
 		Contains(t, why(netip.MustParseAddr(address)), want)
 	}
 }
+
+func TestWhichAddressesAreInARange(t *testing.T) {
+	config := withNetworks(t, "{ranges: [192.0.2.100-192.0.2.199]}, {ranges: [10.9.0.5-10.9.0.5, 10.9.1.0-10.9.2.0]}")
+	for address, want := range map[string]bool{"192.0.2.99": false, "192.0.2.100": true, "10.9.2.0": true, "10.9.2.1": false, "2001:db8::7": false} {
+		Equal(t, address, config.inRange(netip.MustParseAddr(address)), want)
+	}
+}

@@ -42,7 +42,7 @@ func (p *patient) read(ctx context.Context) (api.Checkup, error) {
 
 // loadInventory lets go of the store before anything is rendered, since a daemon that starts waits for it only briefly.
 func (p *patient) loadInventory() (_ *inventory.Inventory, err error) {
-	config := inventory.Config{Observer: unobserved{}, Site: p.site}
+	config := inventory.Config{Observer: unobserved{}, Site: p.site, InRange: p.config.inRange}
 	if config.Catalogue, err = catalogue.Load(p.data.path(catalogueFolder), p.config.OSMirrors); err != nil {
 		return nil, err
 	}

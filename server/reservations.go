@@ -34,3 +34,10 @@ func (c Config) whyUnleased() (func(netip.Addr) string, error) {
 			address, strings.Join(subnets, ", "))
 	}, err
 }
+
+// inRange reports whether address is in a range of one of the networks.
+func (c Config) inRange(address netip.Addr) bool {
+	return slices.ContainsFunc(c.DHCPNetworks, func(n DHCPNetwork) bool {
+		return slices.ContainsFunc(n.Ranges, func(r AddressRange) bool { return r.contains(address) })
+	})
+}

@@ -49,7 +49,7 @@ func (s *Server) openState(context.Context) (err error) {
 	if s.folder != nil {
 		s.site.MoreAssets, config.Exposed = s.folder.Assets, s.exposedToMatchbox
 	}
-	config.Site = s.site
+	config.Site, config.InRange = s.site, s.config.inRange
 	if config.Unleased, err = s.config.whyUnleased(); err != nil {
 		return err
 	}

@@ -59,6 +59,7 @@ func (p *plan) newEntry(document *manifest.Document, before *Entry) *Entry {
 		entry.Resource = p.machines[resource].merged
 		p.warnOfLabels(document, resource)
 		p.warnOfAddress(document, resource)
+		p.warnOfStaticAddresses(document, resource)
 	case *api.Profile:
 		entry.setProfile(p.pinned(document, resource, before), time.Now().UTC().Truncate(time.Millisecond))
 	case *api.Secret:

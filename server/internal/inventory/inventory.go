@@ -33,6 +33,8 @@ type Config struct {
 	Exposed func(before, after *View, machine *api.Machine) string
 	// Unleased, if set, says why a machine will not be given the address that is reserved for it, or is "".
 	Unleased func(netip.Addr) string
+	// InRange, if set, reports whether DHCP may give an address to any client that asks.
+	InRange func(netip.Addr) bool
 }
 
 // Observer is told of what a write did, in the order of the writes. It must not block, or write.

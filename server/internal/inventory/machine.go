@@ -55,14 +55,6 @@ func (p *plan) warnOfLabels(document *manifest.Document, machine *api.Machine) {
 	}
 }
 
-func (p *plan) warnOfAddress(document *manifest.Document, machine *api.Machine) {
-	if machine.Address.IsValid() && p.config.Unleased != nil {
-		if why := p.config.Unleased(machine.Address); why != "" {
-			p.warn(document, "address", "has no effect: %s", why)
-		}
-	}
-}
-
 // standsForDiscovered lets a discovered machine, as `get` prints it, pass through an apply without being accepted.
 func (p *plan) standsForDiscovered(document *manifest.Document, machine *api.Machine) bool {
 	if !discovery.IsName(machine.Name) {

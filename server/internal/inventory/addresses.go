@@ -1,0 +1,44 @@
+package inventory
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/manifest"
+)
+
+func (p *plan) warnOfAddress(document *manifest.Document, machine *api.Machine) {
+	if machine.Address.IsValid() && p.config.Unleased != nil {
+		if why := p.config.Unleased(machine.Address); why != "" {
+			p.warn(document, "address", "has no effect: %s", why)
+		}
+	}
+}
+
+// warnOfStaticAddresses looks at those that the machine spells out, and so passes over templates.
+func (p *plan) warnOfStaticAddresses(document *manifest.Document, machine *api.Machine) {
+	if machine.Network == nil || p.config.InRange == nil {
+		return
+	}
+	check := func(path string, link api.Link) {
+		for i, text := range link.Addresses {
+			prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
+			if address := prefix.Addr(); err == nil && address != machine.Address && p.config.InRange(address) {
+				p.warn(document, fmt.Sprintf("%s.addresses[%d]", path, i),
+					"%s is in a DHCP range, so another client may be given it; choose one outside the ranges, or reserve it with `address: %[1]s`", address)
+			}
+		}
+	}
+	check("network", machine.Network.Link)
+	for i, port := range machine.Network.Ports {
+		check(fmt.Sprintf("network.ports[%d]", i), port.Link)
+	}
+	for i, bond := range machine.Network.Bonds {
+		check(fmt.Sprintf("network.bonds[%d]", i), bond.Link)
+	}
+	for i, vlan := range machine.Network.VLANs {
+		check(fmt.Sprintf("network.vlans[%d]", i), vlan.Link)
+	}
+}
