@@ -22,7 +22,7 @@ type Check struct {
 type Checkup struct {
 	Machines int       `json:"machines"`
 	Profiles int       `json:"profiles"`
-	Loaders  []string  `json:"loaders,omitempty" doc:"Those that machines and profiles name."`
+	Loaders  []string  `json:"loaders,omitempty" doc:"Those that machines and profiles call for, as FIRMWARE=PATH where the firmware is known."`
 	Problems []Finding `json:"problems,omitempty" doc:"What would stop a machine's boot, such as a missing file. The list is cut at 20."`
 	Unused   []Finding `json:"unused,omitempty" doc:"Likewise, for the profiles that no machine has."`
 }

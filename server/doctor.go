@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,7 +34,7 @@ func Doctor(ctx context.Context, config Config, probeTime time.Duration) []api.C
 		settings.Message = "--dhcp off, so the site's DHCP server names the boot files"
 	}
 	return append([]api.Check{settings}, doctor.Run(ctx, doctor.Config{
-		DHCP: config.DHCP, Interfaces: config.Interfaces, Advertise: p.address.advertised, Ports: config.ports(),
+		DHCP: config.DHCP, Interfaces: config.Interfaces, Subnets: p.subnets, Advertise: p.address.advertised, Ports: config.ports(),
 		RouterAdvert: config.DHCP != Off && config.RouterAdvert != Off, Discover: config.Discover, ChoseARM64: p.chosen[api.UEFIARM64] != "",
 		DataDir: p.data.folder, Private: []string{TokenFile, keyFile}, Site: p.site, ProbeTime: probeTime,
 		BootAddress: p.address.addressFor, Ask: p.ask, Read: p.read,
@@ -58,6 +59,7 @@ type patient struct {
 	config  Config
 	data    dataDir
 	address bootAddress
+	subnets []netip.Prefix
 	chosen  map[api.Firmware]string
 	site    render.Site
 }
@@ -77,6 +79,10 @@ func newPatient(config Config) (_ *patient, err error) {
 			return nil, fmt.Errorf("--http: %w; give an address of this host", err)
 		}
 		p.address.listening = listening.AddrPort()
+	}
+	networks, _ := config.networks()
+	for _, network := range networks {
+		p.subnets = append(p.subnets, network.Subnet)
 	}
 	p.chosen, _ = ipxe.ParseDefaults(config.Loaders)
 	p.site = render.Site{Assets: p.data.path(assetsFolder), Loaders: ipxe.NewLoaders(p.data.path(loadersFolder), p.chosen), URL: p.address.likelyURL}

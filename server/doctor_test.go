@@ -2,13 +2,16 @@ package server
 
 import (
 	"crypto/sha256"
+	"debug/pe"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/firesteel/firesteel/internal/loadersim"
 	. "github.com/firesteel/firesteel/internal/testkit"
 )
 
@@ -93,6 +96,7 @@ func TestDoctorNamesWhatWouldStopAStart(t *testing.T) {
 		"it is not a folder":                    {files: map[string]string{"data": "x"}},
 		"firesteel.db is damaged":               {files: map[string]string{"data/firesteel.db": "x"}},
 		"secrets.key does not hold 64 hex":      {files: map[string]string{"data/secrets.key": "x"}},
+		"admin.token holds fewer than":          {files: map[string]string{"data/admin.token": "x"}},
 		"fail inventory: --load would be refused": {
 			map[string]string{"data/a.yaml": "{kind: Machine, name: a, macs: [" + mac1 + "], profile: none}"},
 			func(c *Config) { c.Load = []string{c.DataDir + "/a.yaml"} },
@@ -105,4 +109,44 @@ func TestDoctorNamesWhatWouldStopAStart(t *testing.T) {
 		}
 		Contains(t, examine(t, root, config), want)
 	}
+}
+
+func TestDoctorJudgesTheLoaderThatEachMachineIsGiven(t *testing.T) {
+	t.Parallel()
+	shim, netGRUB := loadersim.EFI{Signed: true, Shim: "debian"}.String(), loadersim.EFI{Signed: true, Modules: []string{"tftp"}}.String()
+	named := func(loader string) string { return strings.Replace(rack, "boot:", "loader: "+loader+"\nboot:", 1) }
+	for want, resources := range map[string]string{
+		"fail loader: named in the inventory: the loader shimaa64.efi is missing": named("shimx64.efi"),
+		"fail loader: named in the inventory: x86.efi is built for uefi,":         rack + "loader: x86.efi\n",
+		"fail loader: the default for uefi-arm64: snponly-arm64.efi is empty":     rack,
+		"ok loader: arm/shimaa64.efi, named in the inventory":                     named("arm/shimx64.efi"),
+	} {
+		root := t.TempDir()
+		config := testConfig(root)
+		config.Load = []string{filepath.Join(root, "rack.yaml")}
+		WriteTree(t, root, map[string]string{
+			"rack.yaml": resources + "firmware: uefi-arm64\n", "loaders/snponly-arm64.efi": "", "loaders/x86.efi": loadersim.EFI{}.String(),
+			"loaders/shimx64.efi": shim, "loaders/grubx64.efi": netGRUB,
+			"loaders/arm/shimaa64.efi": loadersim.EFI{Machine: pe.IMAGE_FILE_MACHINE_ARM64, Signed: true, Shim: "debian"}.String(),
+		})
+		found := examine(t, root, config)
+		Contains(t, found, want)
+		Lacks(t, found, "arm/shimx64.efi")
+	}
+}
+
+func TestDoctorReadsTheLeasesOnlyInServerMode(t *testing.T) {
+	t.Parallel()
+	config := testConfig(t.TempDir())
+	WriteFile(t, filepath.Join(config.DataDir, leasesFile), "x")
+	read := func() error { // all of Doctor would bind DHCP's ports
+		p, err := newPatient(config)
+		Must(t, err)
+		_, err = p.read(t.Context())
+		return err
+	}
+	Must(t, read())
+	config.DHCP = dhcpServer
+	config.DHCPNetworks = []DHCPNetwork{{Subnet: netip.MustParsePrefix("198.51.100.0/24"), Router: netip.MustParseAddr("198.51.100.1")}}
+	Contains(t, fmt.Sprint(read()), "leases.db is damaged")
 }

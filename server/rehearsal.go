@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/firesteel/firesteel/internal/catalogue"
 	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/leases"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
 	"github.com/firesteel/firesteel/store"
 )
@@ -19,6 +21,9 @@ import (
 // read rehearses a start in memory: it loads the store, applies the --load files, and checks the result.
 func (p *patient) read(ctx context.Context) (api.Checkup, error) {
 	loaded, err := p.loadInventory()
+	if err == nil {
+		err = cmp.Or(p.checkToken(), p.checkLeases())
+	}
 	if err != nil {
 		return api.Checkup{}, err
 	}
@@ -73,6 +78,31 @@ func (p *patient) loadInventory() (_ *inventory.Inventory, err error) {
 		return nil, fmt.Errorf("%s is missing, or %w; restore the one that belongs to %s", p.data.path(keyFile), err, inventoryFile)
 	}
 	return loaded, err
+}
+
+func (p *patient) checkToken() error {
+	if _, err := os.Lstat(p.data.path(TokenFile)); errors.Is(err, fs.ErrNotExist) { // readToken would make one
+		return nil
+	}
+	return p.data.readToken()
+}
+
+func (p *patient) checkLeases() error {
+	path := p.data.path(leasesFile)
+	if _, err := os.Lstat(path); p.config.DHCP != dhcpServer || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	file, err := store.OpenReadOnly(path)
+	if err == nil {
+		defer file.Close()
+		if _, err = leases.Open(unwritten{file}, p.config.Log); err != nil {
+			err = fmt.Errorf("%s %w", path, err)
+		}
+	}
+	if errors.Is(err, store.ErrDamaged) {
+		return fmt.Errorf("%w; move it aside to start without leases", err)
+	}
+	return err
 }
 
 // unwritten has the records of a store, if there is one, and drops every commit.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
@@ -41,6 +42,9 @@ func judge(loader *api.Loader, content *io.SectionReader) {
 	}
 }
 
+// MokManager and the fallback carry the shim's own SBAT lines.
+var shimHelper = regexp.MustCompile(`(?i)^((mm|fb)(x64|aa64|ia32)|MokManager|fallback)\.efi$`)
+
 // misfit says why a sound program cannot play the part that its name gives it.
 func misfit(loader *api.Loader, p program) string {
 	second := ipxe.SecondStage(loader.Name)
@@ -50,7 +54,7 @@ func misfit(loader *api.Loader, p program) string {
 			map[bool]string{false: "grubnetx64.efi.signed", true: "grubnetaa64.efi.signed"}[p.firmware == api.UEFIARM64]
 	case loader.Shim != "" && !p.signed:
 		return fmt.Sprintf("is not signed, so under Secure Boot %s refuses it; use the signed build from the shim's maker", loader.Shim)
-	case !p.shim:
+	case !p.shim, shimHelper.MatchString(path.Base(loader.Name)):
 		return ""
 	case !p.signed:
 		return "is a shim that is not signed, so Secure Boot refuses it; use the signed one, which Debian and Ubuntu end in .signed"

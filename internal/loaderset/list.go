@@ -124,7 +124,11 @@ func walk(folder string) (names []string) {
 		if walked++; walked > maxWalked || entry == nil {
 			return fs.SkipAll
 		}
-		if !strings.HasPrefix(entry.Name(), ".") && isFileOrBrokenLink(filepath.Join(folder, name)) {
+		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
+		if hidden && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if !hidden && isFileOrBrokenLink(filepath.Join(folder, name)) {
 			names = append(names, name)
 		}
 		return nil

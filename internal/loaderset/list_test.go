@@ -37,7 +37,7 @@ func site(t *testing.T, files map[string]string) *ipxe.Loaders {
 func TestLoadersAreListedOnceUnderTheirFirmware(t *testing.T) {
 	loaders := site(t, map[string]string{
 		"deb/shimx64.efi": shim, "deb/grubx64.efi": netGRUB, "old/shimx64.efi": shim, "old/grubx64.efi": netGRUB,
-		"board.efi": arm, "autoexec.ipxe": "#!ipxe\n", ".upload-1": "half", "risc.efi": efi{Machine: pe.IMAGE_FILE_MACHINE_RISCV64}.String(),
+		"board.efi": arm, "autoexec.ipxe": "#!ipxe\n", ".upload-1": "half", ".git/HEAD": "ref", "risc.efi": efi{Machine: pe.IMAGE_FILE_MACHINE_RISCV64}.String(),
 	})
 	var got strings.Builder
 	for _, l := range List(loaders, []string{"deb/shimx64.efi", "u.efi", "", "uefi=deb/shimx64.efi", "gone.kpxe"}) {
@@ -91,6 +91,12 @@ func TestEachMistakeIsToldOnceWithItsRemedy(t *testing.T) {
 		if len(list) != 1 || !strings.Contains(list[0].Problem, want) {
 			t.Errorf("want only %q, got %+v", want, list)
 		}
+	}
+}
+
+func TestAShimsHelpersAreNotTakenForShims(t *testing.T) {
+	for _, name := range []string{"debian/mmx64.efi", "fbx64.efi", "MokManager.efi"} {
+		Equal(t, name, Problem(site(t, nil), File{name, []byte(shim)}), "")
 	}
 }
 

@@ -21,6 +21,7 @@ const (
 type Config struct {
 	DHCP         string
 	Interfaces   []string
+	Subnets      []netip.Prefix // where it gives addresses
 	Advertise    netip.AddrPort
 	Ports        []Port
 	RouterAdvert bool
@@ -52,7 +53,8 @@ type exam struct {
 	servesWeb bool // the daemon has the boot port
 	answered  bool // its API gave the checkup
 	checkup   api.Checkup
-	unread    error // why there is no checkup
+	unread    error  // why there is no checkup
+	grub      string // a loader in use that leads to GRUB, or ""
 }
 
 // Run makes every check.

@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/loaderset"
+	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -73,7 +75,11 @@ func (e *exam) checkInventory(ctx context.Context) {
 }
 
 func (e *exam) checkLoaders() {
+	hasARM64 := e.ChoseARM64 || slices.Contains(e.checkup.Loaders, string(api.UEFIARM64)+"="+e.Site.Loaders.Default(api.UEFIARM64))
 	for _, loader := range loaderset.List(e.Site.Loaders, e.checkup.Loaders) {
+		if loader.Use != api.LoaderUnused && e.grub == "" && ipxe.LeadsToGRUB(loader.Name) {
+			e.grub = loader.Name
+		}
 		role := "the default for " + string(loader.Firmware)
 		if loader.Shim != "" {
 			role = "the second stage of " + loader.Shim
@@ -84,7 +90,7 @@ func (e *exam) checkLoaders() {
 		case loader.Use == api.LoaderUnused:
 		case loader.Problem == "":
 			e.add(api.CheckOK, "loader", "%s, %s, is %s", loader.Name, role, loader.Path)
-		case loader.Use == api.LoaderDefault && loader.Firmware == api.UEFIARM64 && !e.ChoseARM64:
+		case loader.Use == api.LoaderDefault && loader.Firmware == api.UEFIARM64 && !hasARM64:
 			e.add(api.CheckSkipped, "loader", "only for arm64 machines: %s", loader.Problem)
 		case loader.Source == api.LoaderPackaged, !e.listensFor(TFTP): // it may work, or come from another server
 			e.add(api.CheckWarning, "loader", "%s: %s", role, loader.Problem)

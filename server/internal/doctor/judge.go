@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/firesteel/firesteel/api"
-	"github.com/firesteel/firesteel/ipxe"
 )
 
 const snippetHint = "`firesteel doctor --snippet dnsmasq|isc|kea`"
@@ -48,36 +47,30 @@ func (e *exam) probe(ctx context.Context, on link) (r report) {
 	case err != nil:
 		r.add(api.CheckFailed, name, "cannot probe: %v; look at the interface with `ip link`, or pass --probe-time 0", err)
 	default:
-		n := network{name: name, mode: e.DHCP, us: []netip.Addr{e.Advertise.Addr()}, grub: e.grubLoader(), loaders: e.Site.Loaders.Check}
+		n := network{name: name, mode: e.DHCP, us: []netip.Addr{e.Advertise.Addr()}, grub: e.grub, loaders: e.Site.Loaders.Check}
 		for _, each := range e.links {
 			n.us = append(n.us, each.addresses...)
 		}
 		n.boot, n.serving = e.addressOn(on).Addr(), e.holdsPort[serverPort]
+		n.unserved = e.DHCP == modeServer && !slices.ContainsFunc(e.Subnets, func(subnet netip.Prefix) bool {
+			return slices.ContainsFunc(on.addresses, subnet.Contains)
+		})
 		return n.judge(p.offers)
 	}
 	return r
 }
 
-// grubLoader names a loader in use that leads to GRUB, or is "".
-func (e *exam) grubLoader() string {
-	for _, name := range append([]string{e.Site.Loaders.Default(api.UEFI), e.Site.Loaders.Default(api.UEFIARM64)}, e.checkup.Loaders...) {
-		if ipxe.LeadsToGRUB(name) {
-			return name
-		}
-	}
-	return ""
-}
-
 // network is what the offers on one link are judged by.
 type network struct {
-	name    string
-	mode    string
-	us      []netip.Addr // all that leads to this host
-	boot    netip.Addr   // the one of those that machines are told
-	serving bool         // firesteel has port 67
-	proxied bool         // some proxy leads to this host
-	grub    string
-	loaders func(name string) error
+	name     string
+	mode     string
+	us       []netip.Addr // all that leads to this host
+	boot     netip.Addr   // the one of those that machines are told
+	serving  bool         // firesteel has port 67
+	unserved bool         // firesteel gives addresses, and on this link only through relays
+	proxied  bool         // some proxy leads to this host
+	grub     string
+	loaders  func(name string) error
 }
 
 func (n network) isUs(address netip.Addr) bool {
@@ -96,6 +89,8 @@ func (n network) judge(offers []offer) (r report) {
 		}
 	}
 	switch {
+	case n.unserved:
+		r.add(api.CheckSkipped, n.name, "firesteel serves no network on this link, and answers only relays here; to boot machines on it, add a range for its subnet")
 	case n.mode != modeServer && len(lessors) == 0:
 		r.add(api.CheckFailed, n.name, "no server offered an address, and with --dhcp %s firesteel gives none; start the site's server, or pass "+
 			"--dhcp server with --dhcp-range; if the site's answers only MACs that it knows, pass --probe-time 0", n.mode)
@@ -112,6 +107,8 @@ func (n network) judge(offers []offer) (r report) {
 
 func (n network) judgeOne(o offer) (_ api.CheckStatus, remark string) {
 	switch {
+	case n.unserved:
+		return api.CheckOK, ""
 	case n.serving && n.isUs(o.server) && (n.mode == modeServer || !o.address.IsValid()):
 		return api.CheckOK, "; that is firesteel"
 	case !o.address.IsValid() && (n.mode != modeOff || !n.isUs(o.next)):

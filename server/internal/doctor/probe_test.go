@@ -79,6 +79,7 @@ func TestOffersAreJudgedByTheMode(t *testing.T) {
 		"a server to be, alone":       {network{mode: "server"}, nil, "ok"},
 		"a server that is silent":     {network{mode: "server", serving: true}, nil, "warn"},
 		"another on this host":        {network{mode: "server"}, []offer{lease(us, us, "")}, "fail"},
+		"a server for relays alone":   {network{mode: "server", serving: true, unserved: true}, []offer{lease(site, none, "")}, "ok skip"},
 		"off, and sent here":          {network{mode: "off"}, []offer{lease(site, us, "there.efi")}, "ok"},
 		"off, and sent nowhere":       {network{mode: "off"}, []offer{lease(site, us, "")}, "fail"},
 		"off, and sent elsewhere":     {network{mode: "off"}, []offer{lease(site, site, "there.efi")}, "fail"},

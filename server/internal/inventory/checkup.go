@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -15,12 +16,11 @@ import (
 func (i *Inventory) Checkup(ctx context.Context) (api.Checkup, error) {
 	view, checker := i.View(), i.NewChecker()
 	var problems, unused collector
-	loaders, used := map[string]bool{}, map[string]bool{}
+	used := map[string]bool{}
 	for machine := range view.Machines() {
 		if err := ctx.Err(); err != nil {
 			return api.Checkup{}, err
 		}
-		loaders[machine.Loader] = true
 		profile := view.ProfileOf(machine)
 		if profile == nil {
 			continue
@@ -40,17 +40,43 @@ func (i *Inventory) Checkup(ctx context.Context) (api.Checkup, error) {
 		}
 	}
 	for profile := range view.Profiles() {
-		if loaders[profile.Spec().Loader] = true; !used[profile.Spec().Name] {
+		if !used[profile.Spec().Name] {
 			for _, fault := range view.problemsForAnyone(checker, profile) {
 				unused.add(findingOf(fault, profile, ""))
 			}
 		}
 	}
-	delete(loaders, "")
 	return api.Checkup{
 		Machines: view.Count(api.KindMachine), Profiles: view.Count(api.KindProfile),
-		Loaders: slices.Sorted(maps.Keys(loaders)), Problems: problems.list(), Unused: unused.list(),
+		Loaders: i.NamedLoaders(), Problems: problems.list(), Unused: unused.list(),
 	}, nil
+}
+
+// NamedLoaders lists the loaders that machines and profiles call for. Where a machine's firmware is known, its entry is
+// FIRMWARE=PATH, and is the file that it is given: that may be the twin of its profile's, or the default.
+func (i *Inventory) NamedLoaders() []string {
+	view, named, used := i.View(), map[string]bool{}, map[string]bool{}
+	for machine := range view.Machines() {
+		firmware, ofProfile := machine.Firmware, ""
+		if view.Arch(machine) == api.ARM64 {
+			firmware = api.UEFIARM64
+		}
+		if profile := view.ProfileOf(machine); profile != nil && machine.Loader == "" {
+			ofProfile, used[profile.Spec().Name] = profile.Spec().Loader, true
+		}
+		if firmware == "" {
+			named[cmp.Or(machine.Loader, ofProfile)] = true
+		} else {
+			named[string(firmware)+"="+cmp.Or(machine.Loader, i.config.Site.Loaders.Suited(ofProfile, firmware))] = true
+		}
+	}
+	for profile := range view.Profiles() {
+		if !used[profile.Spec().Name] {
+			named[profile.Spec().Loader] = true
+		}
+	}
+	delete(named, "")
+	return slices.Sorted(maps.Keys(named))
 }
 
 func findingOf(fault *profiles.Fault, profile *profiles.Profile, machine string) *api.Finding {

@@ -76,7 +76,7 @@ func (h *handlers) registerLoaders() {
 	}
 	register(h, operation(http.MethodGet, "", "list-loaders", "List the loaders that are there or missing, and their problems", ""),
 		func(context.Context, *struct{}) (*body[api.List[api.Loader]], error) {
-			return listed(loaderset.List(h.Site.Loaders, h.namedLoaders()), nil)
+			return listed(loaderset.List(h.Site.Loaders, h.Inventory.NamedLoaders()), nil)
 		})
 	register(h, operation(http.MethodPost, "", "install-ipxe", "Install the loaders of an iPXE release", "The release's ipxeboot.tar.gz."),
 		func(_ context.Context, input *LoaderUpload) (*body[api.List[api.StoredLoader]], error) {
@@ -106,19 +106,4 @@ func (h *handlers) registerLoaders() {
 			return &body[api.StoredLoader]{stored[0]}, nil
 		})
 	h.documentWildcard(prefix + "/loaders/")
-}
-
-func (h *handlers) namedLoaders() (named []string) {
-	view := h.Inventory.View()
-	for machine := range view.Machines() {
-		if machine.Loader != "" && machine.Firmware != "" {
-			named = append(named, string(machine.Firmware)+"="+machine.Loader)
-		} else if machine.Loader != "" {
-			named = append(named, machine.Loader)
-		}
-	}
-	for profile := range view.Profiles() {
-		named = append(named, profile.Spec().Loader)
-	}
-	return named
 }
