@@ -26,11 +26,7 @@ func serveLoaders(t *testing.T, l *lab.Lab, resources string, args ...string) *l
 	Must(t, daemon.AddLoaders())
 	Must(t, daemon.AddGuestImage())
 	Must(t, daemon.Start(args...))
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("the daemon's log:\n%s", daemon.Output())
-		}
-	})
+	logOnFailure(t, daemon)
 	if output, err := daemon.Client(resources, "apply", "-f", "-"); err != nil {
 		t.Fatalf("apply: %v: %s", err, output)
 	}

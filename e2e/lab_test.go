@@ -71,12 +71,16 @@ func serve(t *testing.T, l *lab.Lab, resources string, args ...string) *lab.Daem
 	t.Helper()
 	daemon, err := l.Serve(program, resources, args...)
 	Must(t, err)
+	logOnFailure(t, daemon)
+	return daemon
+}
+
+func logOnFailure(t *testing.T, daemon *lab.Daemon) {
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the daemon's log:\n%s", daemon.Output())
 		}
 	})
-	return daemon
 }
 
 func run(t *testing.T, daemon *lab.Daemon, args ...string) string {
