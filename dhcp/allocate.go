@@ -92,7 +92,7 @@ func (p *pool) reservation(a applicant) (netip.Addr, error) {
 	if slices.Contains(a.machine.MACs, holder) {
 		return none, nil // another of its ports asked first
 	}
-	return none, fmt.Errorf("its address %s is still held by %s, which loses it at its next renewal; restart that client, or give the machine another", address, holder)
+	return none, fmt.Errorf("its address %s is still held by %s, which loses it at its next renewal; restart that client or, if it is gone, delete its lease", address, holder)
 }
 
 // offer chooses an address for a, and holds it for a short time.

@@ -165,3 +165,23 @@ func TestANetworkThatWasNotGivenGetsSilence(t *testing.T) {
 	Must(t, insider.WaitFor("script: BOUND 192.0.2.1", time.Minute))
 	Equal(t, "the only lease", onlyLease(t, daemon).MAC.String(), unknownMAC)
 }
+
+func TestAReplacedCardGetsTheReservationOnceTheOldLeaseIsDeleted(t *testing.T) {
+	l := newLab(t)
+	daemon := serve(t, l, oneNode+"address: 192.0.2.7\n", lab.OwnDHCP()...)
+	_, old := dhclient(t, l, knownMAC, "")
+	Must(t, old.WaitFor("script: BOUND 192.0.2.7/", time.Minute))
+	old.Signal(syscall.SIGKILL)
+	_, err := daemon.Client(lab.Machine("node1", secondMAC)+"address: 192.0.2.7\n", "apply", "-f", "-")
+	Must(t, err)
+	_, card := dhclient(t, l, secondMAC, "")
+	eventually(t, "explain names the old card", func() bool { return strings.Contains(explain(t, daemon, "node1").Cause, "still held by "+knownMAC) })
+
+	refusal, err := daemon.Client("", "delete", "lease", "192.0.2.7", "192.0.2.8")
+	Fails(t, err)
+	Contains(t, refusal, "there is no lease of 192.0.2.8")
+	Equal(t, "the holder", onlyLease(t, daemon).MAC.String(), knownMAC)
+	Equal(t, "delete", run(t, daemon, "delete", "lease", "192.0.2.7"), "lease 192.0.2.7 of "+knownMAC+" deleted\n")
+	Must(t, card.WaitFor("script: BOUND 192.0.2.7/", time.Minute))
+	Equal(t, "the holder", onlyLease(t, daemon).MAC.String(), secondMAC)
+}

@@ -34,9 +34,8 @@ func (s *Server) listenDHCP(ctx context.Context, firmware *netboot.Handlers) err
 		}
 		config.Leases = s.leases
 	}
-	server, err := dhcp.Listen(ctx, config)
-	if err == nil {
-		s.add(server.Run, server.Close)
+	if s.dhcp, err = dhcp.Listen(ctx, config); err == nil {
+		s.add(s.dhcp.Run, s.dhcp.Close)
 	}
 	return err
 }

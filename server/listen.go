@@ -161,7 +161,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 		Control: s.control, Clusters: s.clusters,
 	}
 	if s.leases != nil {
-		config.Leases = s.leases.List
+		config.Leases, config.EndLease = s.leases.List, s.dhcp.EndLease
 	}
 	s.add(httpTask(listener, rest.New(config), 5*time.Minute, s.config.Log), func() { listener.Close() })
 	s.addresses.API = listener.Addr()

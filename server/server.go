@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/dhcp"
 	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/server/internal/clusters"
 	"github.com/firesteel/firesteel/server/internal/control"
@@ -40,6 +41,7 @@ type Server struct {
 	timeline   *timeline.Timeline
 	journal    *timeline.Journal
 	discovered *discovery.List
+	dhcp       *dhcp.Server
 	leases     *leases.File // nil unless the daemon gives addresses
 	explainer  *explain.Explainer
 	driver     *driver.Driver

@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"net/http"
+	"net/netip"
 	"net/url"
 
 	"github.com/firesteel/firesteel/api"
@@ -19,4 +21,10 @@ func (c *Client) Leases(ctx context.Context, of string) ([]api.Lease, error) {
 			return leases, nil
 		}
 	}
+}
+
+// DeleteLease frees an address whose client has gone. A client that still has it is not told.
+func (c *Client) DeleteLease(ctx context.Context, address netip.Addr) error {
+	_, err := c.do(ctx, call{method: http.MethodDelete, path: []string{"leases", address.String()}})
+	return err
 }

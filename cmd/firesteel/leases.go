@@ -2,6 +2,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +14,7 @@ import (
 	"github.com/firesteel/firesteel/api/client"
 )
 
-// leasesName is what `get` takes beside the kinds.
+// leasesName is what `get` and `delete` take beside the kinds.
 const leasesName = "leases"
 
 func namesLeases(word string) bool {
@@ -41,4 +44,35 @@ func getLeases(command *cobra.Command, daemon *client.Client, flags getFlags, ou
 		}
 		printTable(command.OutOrStdout(), rows)
 	})
+}
+
+// deleteLeases looks all up first, so that a mistyped address deletes none.
+func deleteLeases(command *cobra.Command, daemon *client.Client, output format, addresses []string) error {
+	var found []api.Lease
+	for _, text := range addresses {
+		if _, err := netip.ParseAddr(text); err != nil {
+			return fmt.Errorf("%q is not an address; `firesteel get leases` shows them", text)
+		}
+		leases, err := daemon.Leases(command.Context(), text)
+		if err != nil {
+			return err
+		} else if len(leases) == 0 {
+			return fmt.Errorf("there is no lease of %s", text)
+		}
+		if !slices.ContainsFunc(found, func(lease api.Lease) bool { return lease.Address == leases[0].Address }) {
+			found = append(found, leases[0])
+		}
+	}
+	var err error
+	for i, lease := range found {
+		if err = daemon.DeleteLease(command.Context(), lease.Address); err != nil {
+			found = found[:i]
+			break
+		}
+	}
+	return errors.Join(err, output.print(command.OutOrStdout(), listOf(found), func() {
+		for _, lease := range found {
+			fmt.Fprintf(command.OutOrStdout(), "lease %s of %s deleted\n", lease.Address, lease.MAC)
+		}
+	}))
 }

@@ -129,10 +129,15 @@ func newDeleteCommand() *cobra.Command {
 		Short: "Delete machines, pools or clusters, or profiles or secrets that nothing uses",
 		Long: `Delete machines, pools or clusters, or profiles or secrets that nothing uses.
 
-A pool's machines are released, and not wiped. A cluster's pools and keys are deleted with it. It names the machines and asks first.`,
+A pool's machines are released, and not wiped. A cluster's pools and keys are deleted with it. It names the machines and asks first.
+
+"delete lease ADDRESS" frees an address whose client has gone, such as a card that was replaced.`,
 		Args:              takes(2, math.MaxInt),
 		ValidArgsFunction: completeKindAndName,
 		RunE: withClient(func(command *cobra.Command, daemon *client.Client, args []string) error {
+			if namesLeases(args[0]) {
+				return deleteLeases(command, daemon, output, args[1:])
+			}
 			kind, err := parseKind(args[0])
 			if err != nil {
 				return err

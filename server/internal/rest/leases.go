@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"strings"
@@ -23,11 +24,38 @@ func (h *handlers) registerLeases() {
 		Method: http.MethodGet, Path: prefix + "/leases", OperationID: "list-leases", Summary: "List the addresses that --dhcp server has given out",
 		Tags: []string{"leases"}, Errors: []int{http.StatusNotFound, http.StatusConflict},
 	}, h.listLeases)
+	register(h, huma.Operation{
+		Method: http.MethodDelete, Path: prefix + "/leases/{address}", OperationID: "delete-lease", Summary: "Free an address whose client has gone",
+		Tags: []string{"leases"}, Errors: []int{http.StatusNotFound, http.StatusConflict},
+	}, h.deleteLease)
+}
+
+const noLeases = "this daemon gives no leases, since it runs without --dhcp server; the site's DHCP server has them"
+
+type leaseInput struct {
+	Address string `path:"address" maxLength:"45"`
+}
+
+func (h *handlers) deleteLease(ctx context.Context, input *leaseInput) (*struct{}, error) {
+	if h.Leases == nil {
+		return nil, newProblem(http.StatusConflict, noLeases)
+	}
+	for _, lease := range h.Leases() {
+		if lease.Address.String() != input.Address {
+			continue
+		}
+		if err := h.EndLease(ctx, lease.Address); err != nil {
+			return nil, newProblem(http.StatusServiceUnavailable, "the end of the lease could not be stored: "+err.Error())
+		}
+		h.Log.Info("deleted a lease", "address", lease.Address, "client", lease.MAC)
+		return &struct{}{}, nil
+	}
+	return nil, newProblem(http.StatusNotFound, fmt.Sprintf("there is no lease of %q", input.Address))
 }
 
 func (h *handlers) listLeases(_ context.Context, input *leasesInput) (*body[api.List[api.Lease]], error) {
 	if h.Leases == nil {
-		return nil, newProblem(http.StatusConflict, "this daemon gives no leases, since it runs without --dhcp server; the site's DHCP server has them")
+		return nil, newProblem(http.StatusConflict, noLeases)
 	}
 	after, err := netip.ParseAddr(input.After)
 	if err != nil && input.After != "" {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"reflect"
 	"slices"
 	"strings"
@@ -46,7 +47,8 @@ type Config struct {
 	Site       render.Site
 	Token      string
 	// Leases lists them by address. It is nil unless the daemon gives any.
-	Leases func() []api.Lease
+	Leases   func() []api.Lease
+	EndLease func(context.Context, netip.Addr) error
 	// Backup returns an archive of all that a restore needs.
 	Backup func() ([]byte, error)
 	// Stopping is closed when the daemon begins to shut down.
