@@ -20,6 +20,7 @@ type Check struct {
 
 // Checkup is what the inventory needs of the daemon's files.
 type Checkup struct {
+	DHCP     string    `json:"dhcp,omitempty" doc:"The daemon's --dhcp."`
 	Machines int       `json:"machines"`
 	Profiles int       `json:"profiles"`
 	Loaders  []string  `json:"loaders,omitempty" doc:"Those that machines and profiles call for, as FIRMWARE=PATH where the firmware is known."`

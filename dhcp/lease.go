@@ -101,7 +101,9 @@ func (s *Server) trouble(mac api.MAC, err error) {
 func (s *Server) discover(x *exchange, a applicant, wanted netip.Addr) {
 	networks := s.networksOf(x, netip.Addr{})
 	if len(networks) == 0 {
-		s.trouble(a.mac, errNotServed(x))
+		if _, boots := s.bootRequest(x); boots { // a running system may well have a port on another network
+			s.trouble(a.mac, errNotServed(x))
+		}
 		return
 	}
 	if home := homeOf(networks, a); home != nil {

@@ -151,8 +151,10 @@ func TestAReservationInTheLinksOtherSubnetEndsALease(t *testing.T) {
 func TestTroubleNamesANetworkThatIsNotServed(t *testing.T) {
 	s := newSite(t)
 	s.ask(1, discovers, on(unserved))
+	Equal(t, "troubles of a running system", len(s.troubles), 0)
+	s.ask(1, discovers, biosROM, on(unserved))
 	Contains(t, s.lastTrouble(), "eth2", "add a range")
-	s.ask(1, discovers, via("192.0.2.9"))
+	s.ask(1, discovers, biosROM, via("192.0.2.9"))
 	Contains(t, s.lastTrouble(), "192.0.2.9", "dhcp-networks")
 }
 

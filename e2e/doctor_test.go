@@ -158,6 +158,8 @@ func TestDoctorProbesBesideTheRunningDaemon(t *testing.T) {
 	Contains(t, site.Output(), "DHCPDISCOVER(br0) 02:66:73:64:")
 	Lacks(t, site.Output(), "DHCPREQUEST")
 	Lacks(t, run(t, daemon, "get", "machines"), "discovered")
+	Lacks(t, run(t, daemon, "events"), "02:66:73:64:")
+	Contains(t, doctor(t, daemon, "--dhcp", "off"), "the daemon runs with --dhcp proxy")
 
 	Contains(t, doctor(t, daemon, onEth0("--loader", "shimx64.efi")...), "\nfail loader: the default for uefi: ",
 		"\nwarn dhcp on eth0: 192.0.2.1 offers", "shimx64.efi starts GRUB, and many builds of that read only this next-server, so set it to 192.0.2.10")

@@ -85,14 +85,13 @@ func TestExplainGivesTheLineThatGRUBNeedsUnderProxyDHCP(t *testing.T) {
 	site := siteDHCP(t, l)
 	daemon := serveLoaders(t, l, oneNode+signedShim)
 	lost := powerOn(t, l, secureGuest(knownMAC))
-	Must(t, lost.WaitFor("Welcome to GRUB", lab.BootLimit))
+	Must(t, lost.WaitFor("grub>", lab.BootLimit))
 	explanation := explain(t, daemon, "node1")
 	Equal(t, "explain", explanation.Summary, "it downloaded GRUB, which never asked for its config")
 	line := regexp.MustCompile("`([^`]+)` \\(dnsmasq\\)").FindStringSubmatch(explanation.Cause)
 	if line == nil {
 		t.Fatalf("no line for dnsmasq in: %s", explanation.Cause)
 	}
-	Must(t, lost.WaitFor("grub>", lab.BootLimit))
 	_ = lost.Stop()
 	_ = site.Stop()
 

@@ -172,8 +172,9 @@ func TestAReplacedCardGetsTheReservationOnceTheOldLeaseIsDeleted(t *testing.T) {
 	_, old := dhclient(t, l, knownMAC, "")
 	Must(t, old.WaitFor("script: BOUND 192.0.2.7/", time.Minute))
 	old.Signal(syscall.SIGKILL)
-	_, err := daemon.Client(lab.Machine("node1", secondMAC)+"address: 192.0.2.7\n", "apply", "-f", "-")
+	output, err := daemon.Client(lab.Machine("node1", secondMAC)+"address: 192.0.2.7\n", "apply", "-f", "-")
 	Must(t, err)
+	Contains(t, output, "is leased to "+knownMAC)
 	_, card := dhclient(t, l, secondMAC, "")
 	eventually(t, "explain names the old card", func() bool { return strings.Contains(explain(t, daemon, "node1").Cause, "still held by "+knownMAC) })
 

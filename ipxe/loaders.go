@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/confine"
+	"github.com/firesteel/firesteel/internal/suggest"
 )
 
 // Loaders finds a loader by its name: first in the operator's folder, then among the distribution's files.
@@ -53,7 +56,7 @@ func (l *Loaders) Check(name string) error {
 	file, err := l.OpenSecondStage(name)
 	switch second := SecondStage(name); {
 	case errors.Is(err, fs.ErrNotExist) && LeadsToGRUB(name):
-		return fmt.Errorf("the shim %s goes on to load %s, which is missing: put the same distribution's signed network build of GRUB in %s under that name", name, second, l.folder)
+		return fmt.Errorf("the shim %s goes on to load %s, which is missing: put the same distribution's signed network build of GRUB in %s under that name, as `firesteel loaders add FILE --as %[2]s` does", name, second, l.folder)
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("the shim %s goes on to load %s, which is missing: put iPXE's signed build in %s under that name", name, second, l.folder)
 	case err != nil:
@@ -71,6 +74,8 @@ func (l *Loaders) OpenSecondStage(name string) (*os.File, error) {
 func (l *Loaders) checkFile(name string) error {
 	file, err := l.Open(name)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && l.similar(name) != "":
+		return fmt.Errorf("the loader %s is missing from %s; did you mean %q?", name, l.folder, l.similar(name))
 	case errors.Is(err, fs.ErrNotExist) && l.installHint(name) != "":
 		return fmt.Errorf("the loader %s is missing: %s, or put the file in %s", name, l.installHint(name), l.folder)
 	case errors.Is(err, fs.ErrNotExist):
@@ -79,6 +84,22 @@ func (l *Loaders) checkFile(name string) error {
 		return fmt.Errorf("the loader %s in %s cannot be read: %w", name, l.folder, err)
 	}
 	return file.Close()
+}
+
+// similar names a file of the same name in a folder whose name is near, or is "".
+func (l *Loaders) similar(name string) string {
+	folder, base := path.Split(name)
+	if folder == "" {
+		return ""
+	}
+	found, _ := fs.Glob(os.DirFS(l.folder), "*/"+base) // no loader's name is a pattern
+	for i := range found {
+		found[i] = path.Dir(found[i])
+	}
+	if near, ok := suggest.Nearest(path.Dir(name), slices.Values(found)); ok && near != path.Dir(name) {
+		return near + "/" + base
+	}
+	return ""
 }
 
 // Caveat says why the loader called name may not do its job although it can be served, or is "".

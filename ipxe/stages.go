@@ -74,35 +74,3 @@ func ParseDefaults(given []string) (map[api.Firmware]string, error) {
 	}
 	return chosen, nil
 }
-
-// Suited is the loader called name, where by that name it may be for firmware. One for the other architecture gives
-// way to its twin, and any other, or none, to the default.
-func (l *Loaders) Suited(name string, firmware api.Firmware) string {
-	meant := firmwareByName(name)
-	switch {
-	case name == "":
-	case meant == "" || meant == firmware || preferred[firmware] == nil:
-		return name
-	case meant == api.BIOS || firmware == api.BIOS:
-	default:
-		for _, twin := range twins {
-			from, to := twin.x86, twin.arm64
-			if firmware == api.UEFI {
-				from, to = to, from
-			}
-			if strings.Contains(name, from) {
-				return strings.ReplaceAll(name, from, to)
-			}
-		}
-		if firmware == api.UEFIARM64 { // its name tells no architecture
-			return name
-		}
-	}
-	return l.Default(firmware)
-}
-
-var twins = []struct{ x86, arm64 string }{
-	{"x86_64/", "arm64/"}, {"x86_64-sb/", "arm64-sb/"}, {"x64", "aa64"},
-	{"snponly.efi", "snponly-arm64.efi"}, {"ipxe.efi", "ipxe-arm64.efi"},
-	{"snponly-shim", "snponly-arm64-shim"}, {"ipxe-shim", "ipxe-arm64-shim"},
-}

@@ -37,15 +37,20 @@ func TestTheSitesDefaultLoaders(t *testing.T) {
 func TestAProfilesLoaderSuitsEachFirmware(t *testing.T) {
 	loaders := &Loaders{folder: t.TempDir(), root: t.TempDir()}
 	for name, want := range map[string]string{
-		"":                       "undionly.kpxe snponly.efi snponly-arm64.efi",
-		"d/shimx64.efi":          "undionly.kpxe d/shimx64.efi d/shimaa64.efi",
-		"d/shimaa64.efi":         "undionly.kpxe d/shimx64.efi d/shimaa64.efi",
-		"ipxe.efi":               "undionly.kpxe ipxe.efi ipxe-arm64.efi",
-		"snponly-arm64-shim.efi": "undionly.kpxe snponly-shim.efi snponly-arm64-shim.efi",
-		"ipxe.pxe":               "ipxe.pxe snponly.efi snponly-arm64.efi",
-		"own.efi":                "undionly.kpxe own.efi own.efi",
-		"own-aarch64.efi":        "undionly.kpxe snponly.efi own-aarch64.efi",
-		"own.bin":                "own.bin own.bin own.bin",
+		"":                        "undionly.kpxe snponly.efi snponly-arm64.efi",
+		"d/shimx64.efi":           "undionly.kpxe d/shimx64.efi d/shimaa64.efi",
+		"d/shimaa64.efi":          "undionly.kpxe d/shimx64.efi d/shimaa64.efi",
+		"ipxe.efi":                "undionly.kpxe ipxe.efi ipxe-arm64.efi",
+		"snponly-arm64-shim.efi":  "undionly.kpxe snponly-shim.efi snponly-arm64-shim.efi",
+		"ipxe.pxe":                "ipxe.pxe snponly.efi snponly-arm64.efi",
+		"own.efi":                 "undionly.kpxe own.efi own.efi",
+		"own-aarch64.efi":         "undionly.kpxe snponly.efi own-aarch64.efi",
+		"linux64/shimx64.efi":     "undionly.kpxe linux64/shimx64.efi linux64/shimaa64.efi",
+		"BOOTX64.EFI":             "undionly.kpxe BOOTX64.EFI BOOTAA64.EFI",
+		"ipxe-x86_64.efi":         "undionly.kpxe ipxe-x86_64.efi snponly-arm64.efi",
+		"x86_64-sb/ipxe-shim.efi": "undionly.kpxe x86_64-sb/ipxe-shim.efi arm64-sb/ipxe-shim.efi",
+		"amd64/shimx64.efi":       "undionly.kpxe amd64/shimx64.efi arm64/shimaa64.efi",
+		"own.bin":                 "own.bin own.bin own.bin",
 	} {
 		Equal(t, name, loaders.Suited(name, api.BIOS)+" "+loaders.Suited(name, api.UEFI)+" "+loaders.Suited(name, api.UEFIARM64), want)
 	}
@@ -59,6 +64,8 @@ func TestAShimNeedsItsOwnSecondStage(t *testing.T) {
 	WriteFile(t, filepath.Join(loaders.folder, "shimx64.efi"), "shim")
 	Fails(t, loaders.Check("snponly-shim.efi"), "snponly.efi, which is missing", "iPXE's signed build")
 	Fails(t, loaders.Check("shimx64.efi"), "grubx64.efi, which is missing", "network build")
+	WriteFile(t, filepath.Join(loaders.folder, "debian/shimx64.efi"), "shim")
+	Fails(t, loaders.Check("debain/shimx64.efi"), `did you mean "debian/shimx64.efi"?`)
 	WriteFile(t, filepath.Join(loaders.folder, "grubx64.efi"), "grub")
 	Must(t, loaders.Check("shimx64.efi"))
 }

@@ -105,7 +105,7 @@ func (r *rendering) renderAddress(s *source) (string, *Fault) {
 		return "", s.fault(0, "%.100q is neither a path under /assets/ nor an http, https or tftp URL without spaces", text)
 	}
 	if scheme == "https" {
-		r.warnings = append(r.warnings, s.fault(0, "many iPXE builds, Debian's among them, cannot use HTTPS; put the file in assets/"))
+		r.warnings = append(r.warnings, s.fault(0, "GRUB and many iPXE builds, Debian's among them, cannot use HTTPS; put the file in assets/"))
 	}
 	return text, nil
 }

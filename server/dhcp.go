@@ -33,6 +33,7 @@ func (s *Server) listenDHCP(ctx context.Context, firmware *netboot.Handlers) err
 			return err
 		}
 		config.Leases = s.leases
+		s.logNetworks(networks)
 	}
 	if s.dhcp, err = dhcp.Listen(ctx, config); err == nil {
 		s.add(s.dhcp.Run, s.dhcp.Close)
@@ -52,4 +53,14 @@ func (s *Server) openLeases() error {
 	}
 	s.add(s.leases.Run, func() { file.Close() })
 	return nil
+}
+
+func (s *Server) logNetworks(networks []dhcp.Network) {
+	host, _ := hostAddresses() // it has just been read
+	for i, network := range networks {
+		s.config.Log.Info("giving addresses", "subnet", network.Subnet, "ranges", fmt.Sprint(s.config.DHCPNetworks[i].Ranges))
+		if doubt := maskDoubt(network.Subnet, host); doubt != "" {
+			s.config.Log.Warn(doubt)
+		}
+	}
 }

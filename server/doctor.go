@@ -33,6 +33,12 @@ func Doctor(ctx context.Context, config Config, probeTime time.Duration) []api.C
 	if config.DHCP == Off {
 		settings.Message = "--dhcp off, so the site's DHCP server names the boot files"
 	}
+	host, _ := hostAddresses() // a later check says so
+	for _, subnet := range p.subnets {
+		if doubt := maskDoubt(subnet, host); doubt != "" {
+			settings.Status, settings.Message = api.CheckWarning, doubt
+		}
+	}
 	return append([]api.Check{settings}, doctor.Run(ctx, doctor.Config{
 		DHCP: config.DHCP, Interfaces: config.Interfaces, Subnets: p.subnets, Advertise: p.address.advertised, Ports: config.ports(),
 		RouterAdvert: config.DHCP != Off && config.RouterAdvert != Off, Discover: config.Discover, ChoseARM64: p.chosen[api.UEFIARM64] != "",
@@ -50,6 +56,11 @@ func Snippet(config Config, server string) (string, error) {
 	}
 	if config.HTTP == Off {
 		return "", errors.New("with --http off there is no script to send machines to; pass the daemon's --http")
+	}
+	for _, name := range config.Interfaces {
+		if _, err := net.InterfaceByName(name); err != nil {
+			return "", fmt.Errorf("--interface: this host has no %q; name one of its own, or pass --advertise in place of it", name)
+		}
 	}
 	return doctor.Snippet(server, p.address.likely(), p.site.Loaders.Default)
 }

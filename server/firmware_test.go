@@ -1,11 +1,13 @@
 package server
 
 import (
+	"net"
 	"net/http"
 	"net/netip"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/dhcp"
@@ -146,4 +148,73 @@ func TestIPXEIsGivenTheKernelsShim(t *testing.T) {
 	d.mustApply(strings.Replace(rack, "boot: {", "boot: {shim: /assets/shimx64.efi, ", 1))
 	d.boot("/ipxe?mac="+mac1).is(t, 200, "\nshim "+d.bootURL()+"/assets/shimx64.efi?mac="+mac1+" ||\nboot\n")
 	Contains(t, strings.Join(d.explainAfter("node1", 0).Problems, "\n"), "boot.shim: there is no file")
+}
+
+func TestALoaderThatLooksUnfitIsWarnedOfAndBlamed(t *testing.T) {
+	d := startRack(t)
+	d.writeLoaders("own.efi")
+	Contains(t, d.mustApply(rack + "loader: own.efi\n").Warnings[0].Message, "own.efi is text")
+	d.tftp(d.offer(dhcp.Request{Firmware: api.UEFI}))
+	explanation := d.explainAfter("node1", 2)
+	Contains(t, strings.Join(explanation.Problems, "\n"), "own.efi is text")
+	Contains(t, explanation.Cause, "own.efi is text")
+}
+
+// askByTFTP asks for a file as GRUB does, and returns once the options are granted.
+func (d *daemon) askByTFTP(name string) (giveUp func()) {
+	conn, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	Must(d.t, err)
+	d.t.Cleanup(func() { conn.Close() })
+	_, err = conn.WriteTo([]byte("\x00\x01"+name+"\x00octet\x00blksize\x001024\x00"), d.addresses.TFTP)
+	Must(d.t, err)
+	Must(d.t, conn.SetReadDeadline(time.Now().Add(time.Minute)))
+	_, transfer, err := conn.ReadFrom(make([]byte, 1500))
+	Must(d.t, err)
+	return func() {
+		_, err := conn.WriteTo([]byte("\x00\x05\x00\x00no\x00"), transfer)
+		Must(d.t, err)
+	}
+}
+
+func TestATransferIsNoStepUntilItDelivers(t *testing.T) {
+	d := startRack(t)
+	d.writeLoaders("snponly.efi")
+	giveUp := d.askByTFTP(d.offer(dhcp.Request{Firmware: api.UEFI}))
+	Equal(t, "during the loader's", d.explainAfter("node1", 1).Summary, "it is downloading a file")
+	giveUp()
+	d.explainAfter("node1", 2)
+	d.askByTFTP("grub?mac=" + mac1 + "&by=grub")()
+	Contains(t, d.explainAfter("node1", 3).Cause, "took none of it")
+}
+
+func TestTFTPServesTheRoutesOnlyWhereHTTPDoes(t *testing.T) {
+	config := testConfig(t.TempDir())
+	config.TFTP = "127.0.0.2:0"
+	d := start(t, config)
+	d.writeAsset("vmlinuz", "a kernel")
+	d.writeLoaders("os/own.efi")
+	Contains(t, d.tftp("assets/vmlinuz"), "curl: (68)")
+	Equal(t, "a loader", d.tftp("os/own.efi"), "this is os/own.efi")
+}
+
+func TestGRUBGetsNoMatchboxGroupThatALabelMayKeepItFrom(t *testing.T) {
+	const query = "/grub?mac=02:00:00:00:00:09&arch=x86_64&by=grub"
+	startBeside(t, nil).boot(query).is(t, 200, "/assets/installer")
+	d := startBeside(t, map[string]string{
+		"groups/kept.json":  `{"id": "kept", "profile": "p", "selector": {"uuid": "u1"}}`,
+		"groups/named.json": `{"id": "named", "profile": "p", "selector": {"mac": "02:00:00:00:00:08"}}`,
+	})
+	d.boot(query).is(t, 404, "GRUB cannot send the label uuid")
+	d.boot(strings.Replace(query, ":09", ":08", 1)).is(t, 200, "/assets/installer")
+}
+
+func TestNoSecretAndNoTicketShowsByWayOfALoader(t *testing.T) {
+	d := startRack(t)
+	_, err := d.apply("kind: Secret\nname: s\ndata: {k: hidden}\n---\n" +
+		strings.Replace(rack, "boot: {", `exposeSecrets: true`+"\n"+`boot: {shim: '/assets/{{ secret "s" "k" }}', `, 1))
+	Fails(t, err, "cannot come from a Secret")
+
+	d.mustApply(strings.Replace(rack, "[quiet]}", `["d='{{ .ReportURL }}'"]}`+"\ninstall: {}", 1))
+	d.api("POST", "/api/v1/machines/node1/provision?confirm=true", "").is(t, 200)
+	d.boot("/grub?mac="+mac1).is(t, 422, `/TICKET"`)
 }

@@ -100,13 +100,13 @@ func (s *Server) listenTFTP(ctx context.Context, firmware *netboot.Handlers, rou
 	server, err := tftp.Listen(ctx, tftp.Config{
 		Address: s.config.TFTP, MaxBlockSize: s.config.TFTPBlockSize, SinglePort: s.config.TFTPSinglePort,
 		Open: func(request tftp.Request) (io.ReadSeekCloser, error) {
-			if boothttp.ForGRUB(request.Name) && s.config.HTTP != Off {
+			if s.isForRoutes(request) {
 				return boothttp.OpenByTFTP(routes, request)
 			}
 			return firmware.OpenLoader(request)
 		},
 		Done: func(transfer tftp.Transfer) {
-			if !boothttp.ForGRUB(transfer.Name) { // the routes record their own
+			if !s.isForRoutes(transfer.Request) { // the routes record their own
 				firmware.LoaderDone(transfer)
 			}
 		},
@@ -128,6 +128,19 @@ func (s *Server) listenTFTP(ctx context.Context, firmware *netboot.Handlers, rou
 		}
 	}
 	return nil
+}
+
+// isForRoutes reports whether the boot routes answer a request by TFTP. They do so only at an address where they
+// answer by HTTP, and a file in loaders/ comes first.
+func (s *Server) isForRoutes(request tftp.Request) bool {
+	if bound := s.address.boundAddress(); !boothttp.ForGRUB(request.Name) || s.config.HTTP == Off || (bound.IsValid() && bound != request.Local) {
+		return false
+	}
+	file, err := s.site.Loaders.Open(request.Name)
+	if err == nil {
+		file.Close()
+	}
+	return err != nil
 }
 
 func (s *Server) listenBootHTTP(ctx context.Context, routes http.Handler) error {
@@ -158,7 +171,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Token: s.data.token,
 		Backup: s.data.backup, Stopping: s.stopping, Log: s.config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases,
-		Control: s.control, Clusters: s.clusters,
+		DHCP: s.config.DHCP, Control: s.control, Clusters: s.clusters,
 	}
 	if s.leases != nil {
 		config.Leases, config.EndLease = s.leases.List, s.dhcp.EndLease

@@ -73,7 +73,7 @@ func TestAMachineOfOursWinsOverTheFolder(t *testing.T) {
 func TestAMachineThatIsOnlyDiscoveredMeetsNoGroup(t *testing.T) {
 	d := startBeside(t, map[string]string{"groups/a.json": `{"profile": "p", "selector": {"mac": "` + mac1 + `"}}`}, func(c *Config) { c.Discover = true })
 	d.send("POST", d.netboot(strangerMAC)+"/start", "{}").is(t, 200)
-	d.boot("/ipxe?mac="+strangerMAC, asIPXE).is(t, 404, "unknown machines get no answer")
+	d.boot("/ipxe?mac="+strangerMAC, asIPXE).is(t, 404, "unknown machines get nothing to boot")
 	d.boot("/ipxe?mac="+mac1, asIPXE).is(t, 200, "/assets/installer")
 	Equal(t, "the machines", d.names(""), "discovered-525400aa0007")
 }

@@ -133,6 +133,16 @@ func (n DHCPNetwork) checkReach(host []hostAddress, interfaces []string) error {
 	return nil
 }
 
+// maskDoubt is "" unless this host is in subnet with another mask, which is likely a slip.
+func maskDoubt(subnet netip.Prefix, host []hostAddress) string {
+	for _, own := range host {
+		if subnet.Contains(own.Addr()) && own.Bits() != subnet.Bits() && !own.IsSingleIP() {
+			return fmt.Sprintf("clients are given the mask of %s, and %s has %s; if that is a slip, correct the subnet", subnet, own.link, own.Prefix)
+		}
+	}
+	return ""
+}
+
 // hostsOf is a subnet without its own address and its broadcast address.
 func hostsOf(subnet netip.Prefix) AddressRange {
 	last := subnet.Addr().As4()

@@ -89,3 +89,10 @@ func TestWhichAddressesAreInARange(t *testing.T) {
 		Equal(t, address, config.inRange(netip.MustParseAddr(address)), want)
 	}
 }
+
+func TestASubnetWithAnotherMaskThanTheHostsIsDoubted(t *testing.T) {
+	host := []hostAddress{{netip.MustParsePrefix("192.0.2.10/24"), "eth1"}, {netip.MustParsePrefix("192.0.2.11/32"), "eth1"}}
+	Contains(t, maskDoubt(netip.MustParsePrefix("192.0.0.0/16"), host), "eth1 has 192.0.2.10/24")
+	Equal(t, "the same mask", maskDoubt(netip.MustParsePrefix("192.0.2.0/24"), host), "")
+	Equal(t, "behind a relay", maskDoubt(netip.MustParsePrefix("10.0.0.0/8"), host), "")
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/bmc"
 	"github.com/firesteel/firesteel/internal/catalogue"
+	"github.com/firesteel/firesteel/internal/loaderset"
 	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/server/internal/clusters"
 	"github.com/firesteel/firesteel/server/internal/control"
@@ -42,6 +44,7 @@ func (s *Server) openState(context.Context) (err error) {
 		Loaders: ipxe.NewLoaders(s.data.path(loadersFolder), chosen),
 		URL:     func() string { return s.address.likelyURL() },
 	}
+	s.site.Unfit = func(name string) string { return loaderset.Unfit(s.site.Loaders, name) }
 	if err := s.openCache(); err != nil {
 		return err
 	}
@@ -50,6 +53,7 @@ func (s *Server) openState(context.Context) (err error) {
 		s.site.MoreAssets, config.Exposed = s.folder.Assets, s.exposedToMatchbox
 	}
 	config.Site, config.InRange = s.site, s.config.inRange
+	config.Holder = func(address netip.Addr) (api.MAC, bool) { return s.leases.Holder(address) }
 	if config.Unleased, err = s.config.whyUnleased(); err != nil {
 		return err
 	}

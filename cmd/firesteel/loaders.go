@@ -140,7 +140,7 @@ func newLoadersAddCommand() *cobra.Command {
 		Short: "Upload a shim, a GRUB or any other file to loaders/",
 		Long: `Upload a file to the daemon's loaders/. Without --force, it does not replace a different file, and is refused if
 it cannot do the job that its name gives it.`,
-		Example: "  firesteel loaders add shimx64.efi.signed --as debian/\n  firesteel loaders add grubnetx64.efi.signed --as debian/grubx64.efi",
+		Example: "  firesteel loaders add shimx64.efi.signed --as debian/\n  firesteel loaders add grubnetx64.efi.signed --as debian/",
 		Args:    takes(1, 1),
 		RunE: withClient(func(command *cobra.Command, daemon *client.Client, args []string) error {
 			options, err := flags.options(command)
@@ -152,7 +152,7 @@ it cannot do the job that its name gives it.`,
 				return err
 			}
 			if name == "" || strings.HasSuffix(name, "/") {
-				name += strings.TrimSuffix(filepath.Base(args[0]), ".signed")
+				name += strings.Replace(strings.TrimSuffix(filepath.Base(args[0]), ".signed"), "grubnet", "grub", 1) // as a shim asks for it
 			}
 			stored, err := daemon.PutLoader(command.Context(), name, content, options)
 			if err != nil {
@@ -161,7 +161,7 @@ it cannot do the job that its name gives it.`,
 			return flags.output.print(command.OutOrStdout(), stored, func() { printStored(command.OutOrStdout(), stored) })
 		}),
 	}
-	command.Flags().StringVar(&name, "as", "", "its `name` in loaders/, or with a / at the end its folder (default: the file's own, without .signed)")
+	command.Flags().StringVar(&name, "as", "", "its `name` in loaders/, or with a / at the end its folder (default: the file's own, without .signed, and grub for grubnet)")
 	completeFlag(command, "as")
 	flags.add(command, "store the file only if it has this `digest`")
 	return command

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -23,6 +24,9 @@ func readLoaderSource(command *cobra.Command, from string) ([]byte, error) {
 	if from == "" {
 		return nil, errors.New("--from is empty; give a URL or a file, or leave it out")
 	} else if !strings.Contains(from, "://") {
+		if info, err := os.Stat(from); err == nil && info.IsDir() {
+			return nil, fmt.Errorf("%s is a folder; name the release's ipxeboot.tar.gz itself", from)
+		}
 		return readLoaderFile(from)
 	}
 	address, err := url.Parse(from)

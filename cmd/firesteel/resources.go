@@ -29,9 +29,6 @@ func parseKind(name string, others ...string) (api.Kind, error) {
 			return kind, nil
 		}
 	}
-	if namesLeases(name) {
-		return "", errors.New("leases can only be listed; one ends when it runs out, or when its client releases it")
-	}
 	return "", errors.New(suggest.Unknown("kind", name, append(kindNames(), others...)))
 }
 
@@ -138,7 +135,7 @@ A pool's machines are released, and not wiped. A cluster's pools and keys are de
 			if namesLeases(args[0]) {
 				return deleteLeases(command, daemon, output, args[1:])
 			}
-			kind, err := parseKind(args[0])
+			kind, err := parseKind(args[0], leasesName)
 			if err != nil {
 				return err
 			}

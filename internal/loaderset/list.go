@@ -77,6 +77,20 @@ func Problem(l *ipxe.Loaders, file File) string {
 	return loader.Problem
 }
 
+// Unfit says what is wrong with the content of the loader called name, or of its second stage, or is "".
+func Unfit(l *ipxe.Loaders, name string) string {
+	stages := []api.Loader{{Name: name}}
+	if second := ipxe.SecondStage(name); second != "" {
+		stages = append(stages, api.Loader{Name: second, Shim: name})
+	}
+	for _, stage := range stages {
+		if stage = describe(l, stage); stage.Source != api.LoaderMissing && stage.Problem != "" {
+			return stage.Problem
+		}
+	}
+	return ""
+}
+
 func describe(l *ipxe.Loaders, loader api.Loader) api.Loader {
 	open, checked := l.Open, loader.Name
 	if loader.Shim != "" {

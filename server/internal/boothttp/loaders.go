@@ -30,11 +30,11 @@ func (h *routes) loader(w http.ResponseWriter, r *http.Request) {
 	} else if err != nil {
 		http.Error(w, "this name leads outside loaders/, or the daemon's user may not read the file", http.StatusForbidden)
 	} else {
-		defer file.Close()
 		w.Header().Set("Content-Type", "application/efi") // without it, firmware goes by the name's ending
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		download := &countingWriter{ResponseWriter: w}
 		http.ServeContent(download, r, "", time.Time{}, file)
+		file.Close()
 		if transfer.Bytes = download.sent; strconv.FormatInt(download.sent, 10) != w.Header().Get("Content-Length") {
 			transfer.Err = errors.New("the client hung up")
 		}

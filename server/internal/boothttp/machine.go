@@ -110,6 +110,9 @@ func (t *target) refuse(w http.ResponseWriter, step api.Step, err error) {
 	message := fmt.Sprintf("machine %q gets no %s from profile %q: %v", t.input.Machine.Name, step, t.decision.Profile.Spec().Name, err)
 	if t.input.Ticket != "" {
 		message = strings.ReplaceAll(message, t.input.Ticket, "TICKET")
+		for length := len(t.input.Ticket) - 1; length > 1; length-- { // a quotation may be cut short within it
+			message = strings.ReplaceAll(message, t.input.Ticket[:length]+`"`, `TICKET"`)
+		}
 	}
 	t.deny(w, step, status, message)
 }

@@ -46,6 +46,11 @@ func (h *routes) fromFolder(w http.ResponseWriter, r *http.Request, route web.Ro
 	case !d.Matchbox:
 		web.Refuse(w, errors.New(strings.Join(d.Reasons, "; ")))
 		return
+	case d.Withheld:
+		reason := d.Reasons[len(d.Reasons)-1]
+		web.Refuse(w, errors.New(reason))
+		v.record(v.event(api.StepScript, reason, true))
+		return
 	}
 	text, err := h.Folder.Serve(w, r, route, d.Group, query)
 	if v.mac == (api.MAC{}) {

@@ -101,13 +101,14 @@ func New(config Config) http.Handler {
 const plainText = "text/plain; charset=utf-8"
 
 // reply states the length, so that a client can tell a cut reply from a whole one.
-func reply(w http.ResponseWriter, contentType, body string) {
+func reply(w http.ResponseWriter, contentType, body string) (sent bool) {
 	header := w.Header()
 	header.Set("Content-Type", contentType)
 	header.Set("Content-Length", strconv.Itoa(len(body)))
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")
-	_, _ = io.WriteString(w, body) // a client that has gone will ask again
+	_, err := io.WriteString(w, body)
+	return err == nil
 }
 
 func (h *routes) serverURL(r *http.Request) string { return h.URL(localAddress(r)) }

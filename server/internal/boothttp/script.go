@@ -6,6 +6,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/render"
+	"github.com/firesteel/firesteel/server/internal/timeline"
 )
 
 func (h *routes) ipxeScript(w http.ResponseWriter, r *http.Request) {
@@ -24,14 +25,8 @@ func (h *routes) script(w http.ResponseWriter, t *target, loader render.Loader) 
 	if t.own {
 		h.Timeline.Sighted(t.address(), t.mac)
 	}
-	serve := func(script string) {
-		if reply(w, plainText, script); t.own {
-			h.Scripted(t.mac, t.decision)
-		}
-	}
 	if t.decision.Action == api.ActionLocal {
-		serve(loader.LocalScript(t.machine))
-		t.record(t.event(api.StepScript, "boot from the local disk", false))
+		h.serveScript(w, t, loader.LocalScript(t.machine), t.event(api.StepScript, "boot from the local disk", false))
 		return
 	}
 	if h.holdBack(w, t, loader) {
@@ -54,7 +49,6 @@ func (h *routes) script(w http.ResponseWriter, t *target, loader render.Loader) 
 		t.refuse(w, api.StepScript, err)
 		return
 	}
-	serve(script.Text)
 	event := t.event(api.StepScript, "boot the profile "+t.decision.Profile.Spec().Name, false)
 	if t.decision.Profile == profiles.Agent {
 		event.Message = "boot the agent"
@@ -63,5 +57,15 @@ func (h *routes) script(w http.ResponseWriter, t *target, loader render.Loader) 
 		event.Profile, event.Revision = pin.Name, pin.Revision
 	}
 	event.Plan, event.Loader = &script.Plan, loader
+	h.serveScript(w, t, script.Text, event)
+}
+
+// serveScript counts no try for a transfer by TFTP that never began.
+func (h *routes) serveScript(w http.ResponseWriter, t *target, script string, event *timeline.Event) {
+	if !reply(w, plainText, script) {
+		event = t.event(api.StepScript, "it asked for its script and took none of it; a firewall may drop the replies", true)
+	} else if t.own {
+		h.Scripted(t.mac, t.decision)
+	}
 	t.record(event)
 }

@@ -43,6 +43,7 @@ type Decision struct {
 	// Matchbox is set where the Matchbox folder answers, with Group once the labels are known.
 	Matchbox bool
 	Group    *folder.Entry
+	Withheld bool // a group matches, and is not served
 }
 
 // DiscoveryTicket stands in the report URL of an unknown machine. It opens nothing.
@@ -92,7 +93,7 @@ func decideUnknown(strangers Strangers, mac api.MAC) Decision {
 			Reasons: []string{unknown + ", and with --discover it boots the agent once, which only reads its hardware"},
 		}
 	}
-	return Decision{Action: api.ActionIgnore, Reasons: []string{unknown + ", and unknown machines get no answer"}}
+	return Decision{Action: api.ActionIgnore, Reasons: []string{unknown + ", and unknown machines get nothing to boot"}}
 }
 
 func (d *Decision) because(format string, args ...any) {

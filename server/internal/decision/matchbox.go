@@ -2,6 +2,7 @@ package decision
 
 import (
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server/internal/grub"
 	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
 )
 
@@ -9,6 +10,7 @@ import (
 type Groups interface {
 	Names(mac string) bool
 	Select(folder.Labels) *folder.Entry
+	SelectsBy(keys ...string) string
 }
 
 // Matchbox is a further source for the machines that the inventory has no work for. The zero value is none.
@@ -54,11 +56,24 @@ func (m Matchbox) ForRequest(d Decision, mac api.MAC, labels folder.Labels) Deci
 	if d = d.handOver(mac); group == nil {
 		d.Action = api.ActionIgnore
 		d.because("no group matches its labels")
+	} else if key := m.unknownToGRUB(group, labels); key != "" {
+		d.Action, d.Withheld = api.ActionIgnore, true
+		d.because("GRUB cannot send the label %s, by which a group may mean to keep this machine from the group %q; "+
+			"name its MAC in a group, or boot it by iPXE", key, group.File)
 	} else {
 		d.Group = group
 		d.because("the group %q wins with the selector %s, and is served at every network boot", group.File, group.SelectorText())
 	}
 	return d
+}
+
+// unknownToGRUB names a label of Matchbox's iPXE script that our first config for GRUB lacks, where that could have
+// picked another group than one that takes all comers.
+func (m Matchbox) unknownToGRUB(group *folder.Entry, labels folder.Labels) string {
+	if "by="+labels["by"] != grub.Mark || group.Wants["mac"] != "" {
+		return ""
+	}
+	return m.Groups.SelectsBy("uuid", "hostname", "domain", "serial")
 }
 
 // Holds reports whether the inventory keeps the machine to itself. A group may install at every boot, so that

@@ -60,6 +60,9 @@ func (e *exam) checkInventory(ctx context.Context) {
 		e.add(api.CheckWarning, "inventory", "the daemon cannot be asked: %v; run this with sudo, and with the daemon's --data-dir and --api", e.unread)
 		return
 	}
+	if e.answered && e.checkup.DHCP != e.DHCP {
+		e.add(api.CheckWarning, "settings", "the daemon runs with --dhcp %s, and these checks are for --dhcp %s; pass its flags, or its --config", e.checkup.DHCP, e.DHCP)
+	}
 	if !e.answered {
 		source = "a start would serve"
 		e.checkup, e.unread = e.Read(ctx)

@@ -162,6 +162,9 @@ func (e *Explainer) problems(view *inventory.View, profile *profiles.Profile, ma
 	for _, problem := range report.Problems {
 		problems = append(problems, problem.Error())
 	}
+	if report.Flaw != nil {
+		problems = append(problems, report.Flaw.Error())
+	}
 	if e.HTTPOff {
 		problems = append(problems, "this daemon runs with --http off, and serves no script")
 	}

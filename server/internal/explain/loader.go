@@ -28,9 +28,9 @@ func (e *Explainer) afterLoader(b boot) (summary, cause string) {
 		summary, cause = "it downloaded GRUB, which never asked for its config", afterGRUB(name, offer)
 	default:
 		summary = "it downloaded the loader, and iPXE never asked for a script"
-		cause = cmp.Or(e.Site.Loaders.Caveat(offer.Loader()), afterIPXE(offer))
+		cause = afterIPXE(offer)
 	}
-	return summary, overridden(offer) + cause
+	return summary, cmp.Or(e.Site.LoaderFlaw(offer.Loader()), overridden(offer)+cause)
 }
 
 // overridden is the first thing to suspect where a machine was given the loader of a firmware that it did not claim.

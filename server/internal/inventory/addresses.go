@@ -3,6 +3,7 @@ package inventory
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
@@ -13,6 +14,12 @@ func (p *plan) warnOfAddress(document *manifest.Document, machine *api.Machine) 
 	if machine.Address.IsValid() && p.config.Unleased != nil {
 		if why := p.config.Unleased(machine.Address); why != "" {
 			p.warn(document, "address", "has no effect: %s", why)
+		}
+	}
+	if machine.Address.IsValid() && p.config.Holder != nil {
+		if holder, held := p.config.Holder(machine.Address); held && !slices.Contains(machine.MACs, holder) {
+			p.warn(document, "address", "is leased to %s, and the machine gets it only once that client renews; "+
+				"if it is gone, run `firesteel delete lease %s`", holder, machine.Address)
 		}
 	}
 }

@@ -33,6 +33,8 @@ type Config struct {
 	Exposed func(before, after *View, machine *api.Machine) string
 	// Unleased, if set, says why a machine will not be given the address that is reserved for it, or is "".
 	Unleased func(netip.Addr) string
+	// Holder, if set, is the client that has a lease of an address.
+	Holder func(netip.Addr) (api.MAC, bool)
 	// InRange, if set, reports whether DHCP may give an address to any client that asks.
 	InRange func(netip.Addr) bool
 }

@@ -88,6 +88,17 @@ func (f *File) List() []api.Lease {
 	return list
 }
 
+// Holder is the client that has address now. A nil File has none.
+func (f *File) Holder(address netip.Addr) (mac api.MAC, held bool) {
+	if f == nil {
+		return mac, false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	lease := f.stored[address]
+	return lease.MAC, lease.State == api.LeaseActive && lease.Expires.After(time.Now())
+}
+
 // Save queues leases for one commit, and never waits. Unless it fails, Run calls done with the outcome.
 func (f *File) Save(leases []api.Lease, done func(error)) error {
 	select {

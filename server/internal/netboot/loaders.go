@@ -28,6 +28,17 @@ type scriptFile struct{ *strings.Reader }
 
 func (scriptFile) Close() error { return nil }
 
+// download keeps a slow transfer from being taken for a boot that has stopped.
+type download struct {
+	io.ReadSeekCloser
+	done func()
+}
+
+func (d download) Close() error {
+	defer d.done()
+	return d.ReadSeekCloser.Close()
+}
+
 // OpenLoader opens a loader, or a file that a loader looks for.
 func (h *Handlers) OpenLoader(request tftp.Request) (io.ReadSeekCloser, error) {
 	open, name := h.Loaders.Open, request.Name
@@ -37,6 +48,9 @@ func (h *Handlers) OpenLoader(request tftp.Request) (io.ReadSeekCloser, error) {
 	file, err := open(name)
 	if err == nil {
 		h.shims.note(request)
+		if mac, seen := h.Timeline.At(request.Client); seen {
+			return download{file, h.Timeline.Downloading(mac)}, nil
+		}
 		return file, nil
 	}
 	if script := h.entryScript(request); script != "" && errors.Is(err, fs.ErrNotExist) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/dhcp"
+	"github.com/firesteel/firesteel/internal/probemac"
 	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
@@ -73,7 +74,9 @@ func (h *Handlers) DHCP(request dhcp.Request, send func(dhcp.Boot) error) {
 			event.Failed, event.Message = true, "no answer to "+describe(request)+": "+err.Error()
 		}
 	}
-	h.Timeline.Record(event)
+	if !probemac.Is(request.MAC) { // doctor's would pass for a mistyped MAC
+		h.Timeline.Record(event)
+	}
 }
 
 // Trouble records that mac got no address from the daemon's own DHCP server.

@@ -15,14 +15,16 @@ import (
 // Checker renders all that machines would get. It looks at each file once, so it is for one short use.
 // It is safe for concurrent use.
 type Checker struct {
-	site                     Site
-	examine, lookFor, loader func(name string) string
+	site                           Site
+	examine, lookFor, loader, flaw func(name string) string
 }
 
 // Report is what a check found, short of an error.
 type Report struct {
 	Warnings []*profiles.Fault
 	Problems []*profiles.Fault // they would stop a boot: OtherArch, and files that may yet be put in place
+	// Flaw is the warning of a loader that looks unfit, or nil. It is no problem, since it may boot all the same.
+	Flaw *profiles.Fault
 	// OtherArch is why the profile does not render for one of the two architectures, or nil.
 	OtherArch *profiles.Fault
 }
@@ -30,7 +32,7 @@ type Report struct {
 // NewChecker returns a Checker.
 func (s Site) NewChecker() *Checker {
 	s.URL = sync.OnceValue(s.URL)
-	return &Checker{site: s, examine: oncePerName(s.Examine), lookFor: oncePerName(s.lookFor), loader: oncePerName(s.loaderProblem)}
+	return &Checker{site: s, examine: oncePerName(s.Examine), lookFor: oncePerName(s.lookFor), loader: oncePerName(s.loaderProblem), flaw: oncePerName(s.LoaderFlaw)}
 }
 
 // Input is that of the checker's site.

@@ -48,6 +48,9 @@ func (c *Checker) checkLoader(report *Report, profile *profiles.Profile, in prof
 	if named != "" {
 		if problem := c.loader(name); problem != "" {
 			report.Problems = append(report.Problems, &profiles.Fault{InMachine: in.Machine.Loader != "", Field: "loader", Message: problem})
+		} else if flaw := c.flaw(name); flaw != "" {
+			report.Flaw = &profiles.Fault{InMachine: in.Machine.Loader != "", Field: "loader", Message: flaw}
+			report.Warnings = append(report.Warnings, report.Flaw)
 		}
 	}
 	if !ipxe.LeadsToGRUB(name) {

@@ -38,6 +38,8 @@ type Script struct {
 	shims []string // as the names in a Plan
 }
 
+func (s Script) files() []string { return slices.Concat(s.Plan.Kernels, s.Plan.Initrds, s.shims) }
+
 // BootScript renders the script that boots profile. Only its Text can hold a Secret.
 func BootScript(profile *profiles.Profile, in profiles.Input, loader Loader) (Script, error) {
 	script, err := bootScript(profile, in, loader)
@@ -53,7 +55,7 @@ func BootScript(profile *profiles.Profile, in profiles.Input, loader Loader) (Sc
 		return Script{}, &profiles.Fault{Field: "boot.args", Message: "a Secret's value does not fit here; the details are withheld, since they may show it"}
 	case err == nil && maskedErr != nil: // a template may insist on the real value
 		script.Plan = Plan{Unseen: true, Config: script.Plan.Config, Agent: script.Plan.Agent, Installer: script.Plan.Installer}
-	case err == nil && !slices.Equal(slices.Concat(script.Plan.Kernels, script.Plan.Initrds), slices.Concat(masked.Plan.Kernels, masked.Plan.Initrds)):
+	case err == nil && !slices.Equal(script.files(), masked.files()):
 		return Script{}, &profiles.Fault{Field: fieldOr(profile, "boot"), Message: "the name of a file in assets/ cannot come from a Secret, since events and the log show it"}
 	}
 	return script, err

@@ -23,6 +23,8 @@ type Site struct {
 	// MoreAssets is a Matchbox folder's, for the names that Assets lacks, or "". Its links may lead anywhere.
 	MoreAssets string
 	Loaders    *ipxe.Loaders
+	// Unfit says why a loader that is there may not do its job, or is "".
+	Unfit func(name string) string
 	// URL is the boot files' address, as well as it can be told without a request to go by.
 	URL func() string
 }
@@ -116,6 +118,14 @@ func (s Site) lookFor(name string) string {
 		return s.AssetProblem(name, errors.Unwrap(err))
 	}
 	return ""
+}
+
+// LoaderFlaw is what Unfit says, if that is set.
+func (s Site) LoaderFlaw(name string) string {
+	if s.Unfit == nil || name == "" {
+		return ""
+	}
+	return s.Unfit(name)
 }
 
 func (s Site) loaderProblem(name string) string {

@@ -35,6 +35,7 @@ func (h *handlers) registerDaemon() {
 		Summary: "Render every profile for its machines, and list what would stop a boot",
 	}, func(ctx context.Context, _ *struct{}) (*struct{ Body api.Checkup }, error) {
 		checkup, err := h.Inventory.Checkup(ctx)
+		checkup.DHCP = h.DHCP
 		return &struct{ Body api.Checkup }{checkup}, err
 	})
 

@@ -48,7 +48,9 @@ func (u *LoaderUpload) read(usual string) ([]byte, error) {
 		return data, nil
 	}
 	advice := "so check the file and the digest"
-	if u.SHA256 == "" {
+	if strings.HasPrefix(http.DetectContentType(data), "text/html") {
+		advice = "since that is a web page; check where it came from"
+	} else if u.SHA256 == "" {
 		advice = "since that is not iPXE " + loaderset.Release + "; for another release, give its publisher's digest with --sha256"
 	}
 	return nil, newProblem(http.StatusUnprocessableEntity, fmt.Sprintf("the %d bytes that came have the SHA-256 %s, and not %s; nothing was stored, %s", len(data), got, want, advice))

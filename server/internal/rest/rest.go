@@ -46,6 +46,7 @@ type Config struct {
 	Releases   *releases.Keeper
 	Site       render.Site
 	Token      string
+	DHCP       string // the mode
 	// Leases lists them by address. It is nil unless the daemon gives any.
 	Leases   func() []api.Lease
 	EndLease func(context.Context, netip.Addr) error

@@ -113,6 +113,21 @@ func (f *Folder) Select(labels Labels) *Entry {
 	return f.index.winner(labels)
 }
 
+// SelectsBy returns the first of keys that any group's selector has, or "".
+func (f *Folder) SelectsBy(keys ...string) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.catchUp()
+	for _, key := range keys {
+		for _, s := range f.index.shapes {
+			if slices.Contains(s.keys, key) {
+				return key
+			}
+		}
+	}
+	return ""
+}
+
 // Names reports whether any group's selector has mac, in its normal spelling. DHCP asks this, so it does not
 // wait for a slow disk, and may then miss a change that is being read.
 func (f *Folder) Names(mac string) bool {
