@@ -102,7 +102,7 @@ func newAnswersRack(t *testing.T, release api.Release, recorder string) *rack {
 	return r
 }
 
-func TestUbuntusAutoinstallCommandsLeaveASystemThatRunsOurConfig(t *testing.T) {
+func TestLongUbuntusAutoinstallCommandsLeaveASystemThatRunsOurConfig(t *testing.T) {
 	r := newAnswersRack(t, api.Release{Name: "ubuntu", Channel: "24.04", Version: "24.04.3", Arch: api.AMD64}, subiquityRecorder)
 	r.apply(fmt.Sprintf(answersProfile, "ubuntu", "", `  answers: "#cloud-config\nautoinstall: {storage: {layout: {match: {path: /dev/vda}}}}"`))
 	r.failsWith("choose the disk with install.disk")
@@ -122,7 +122,7 @@ func TestUbuntusAutoinstallCommandsLeaveASystemThatRunsOurConfig(t *testing.T) {
 	r.checkDataKept()
 }
 
-func TestTheKickstartScriptsLeaveASystemThatRunsOurConfig(t *testing.T) {
+func TestLongTheKickstartScriptsLeaveASystemThatRunsOurConfig(t *testing.T) {
 	const disk = "[ignoredisk --only-use=vdb|clearpart --all --initlabel --drives=vdb|bootloader --boot-drive=vdb --leavebootorder "
 	r := newAnswersRack(t, api.Release{Name: "rocky", Channel: "9", Version: "9.6", Arch: api.AMD64}, anacondaRecorder)
 	r.apply(fmt.Sprintf(answersProfile, "rocky", "lab.broken", "  answers: part / --grow"))

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"net"
 	"regexp"
 	"strings"
 	"testing"
@@ -84,8 +85,18 @@ func TestExplainGivesTheLineThatGRUBNeedsUnderProxyDHCP(t *testing.T) {
 	l := newLab(t)
 	site := siteDHCP(t, l)
 	daemon := serveLoaders(t, l, oneNode+signedShim)
+	var siteTFTP net.PacketConn
+	Must(t, l.Site.Do(func() (err error) {
+		siteTFTP, err = net.ListenPacket("udp4", lab.SiteAddress+":69")
+		return err
+	}))
+	defer siteTFTP.Close()
 	lost := powerOn(t, l, secureGuest(knownMAC))
-	Must(t, lost.WaitFor("grub>", lab.BootLimit))
+	Must(t, siteTFTP.SetReadDeadline(time.Now().Add(lab.BootLimit)))
+	request := make([]byte, 1500)
+	n, _, err := siteTFTP.ReadFrom(request)
+	Must(t, err)
+	Contains(t, string(request[:n]), "/grub/") // it asks the lease's server
 	explanation := explain(t, daemon, "node1")
 	Equal(t, "explain", explanation.Summary, "it downloaded GRUB, which never asked for its config")
 	line := regexp.MustCompile("`([^`]+)` \\(dnsmasq\\)").FindStringSubmatch(explanation.Cause)

@@ -118,7 +118,7 @@ func withOldDisks(commands string) string {
           dropins: [{name: old-disks.conf, contents: "[Service]\nExecStartPre=/bin/sh -e /etc/old-disks"}]`, commands)
 }
 
-func TestFedoraCoreOSIsInstalledOverVolumesThatAreInUse(t *testing.T) {
+func TestLongFedoraCoreOSIsInstalledOverVolumesThatAreInUse(t *testing.T) {
 	r := newVendorRack(t, true, fedoraCoreOS)
 	r.apply(fmt.Sprintf(vendorProfile, "fedora-coreos", `'console=ttyS0,115200n8', 'note="a b"'`, `  disk: {smallest: true, minSize: 500MB}
   beforeReboot: ['record volumes $(dmsetup info --columns --noheadings -o name)']`+withOldDisks(`

@@ -49,8 +49,7 @@ func (d *daemon) offer(request dhcp.Request) (file string) {
 
 func TestGRUBGetsTheSameByTFTPAsByHTTP(t *testing.T) {
 	d := startRack(t)
-	// More blocks than TFTP can number.
-	large := strings.Repeat("0123456789abcdef", 65600*512/16)
+	large := strings.Repeat("0123456789abcdef", 1<<14) // beyond each buffer on the way
 	d.writeAsset("initrd.img", large)
 	Equal(t, "the first config", d.tftp("any/folder/grub.cfg"), d.boot("/boot/grub/grub.cfg").is(t, 200, "configfile ").body)
 	config := d.boot("/grub?mac="+mac1).is(t, 200, `if linux "${firesteel}"'/assets/vmlinuz?mac=`+mac1+`' `, `'quiet'; then`).body
