@@ -9,6 +9,7 @@ import (
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
 
+	"github.com/firesteel/firesteel/api"
 	. "github.com/firesteel/firesteel/internal/testkit"
 )
 
@@ -206,4 +207,22 @@ func FuzzOnlyAddressesOfTheRangesAreGiven(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestALeaseThatWasEndedStaysSoAfterARestart(t *testing.T) {
+	s := newSite(t)
+	s.acquire("10.2.0.10", 1, on(twofold))
+	s.acquire("10.3.0.10", 2, on(twofold))
+	s.expect("silence", 3, discovers, on(twofold))
+	formerly := ip("198.51.100.7") // its network is no longer served
+	s.disk[formerly] = api.Lease{Address: formerly, MAC: macOf(4), State: api.LeaseActive, Expires: time.Now().Add(time.Hour)}
+
+	for _, address := range []netip.Addr{ip("10.2.0.10"), formerly} {
+		Must(t, s.server.end(address, func(error) {}))
+	}
+	Fails(t, s.server.end(ip("10.0.0.11"), nil), "never leased")
+	s.write()
+	s.restart()
+	s.acquire("10.2.0.10", 3, on(twofold))
+	Equal(t, "the former network's lease runs", s.disk[formerly].Expires.After(time.Now()), false)
 }
