@@ -16,6 +16,7 @@ import (
 	"github.com/firesteel/firesteel/internal/listen"
 	"github.com/firesteel/firesteel/server/internal/boothttp"
 	"github.com/firesteel/firesteel/server/internal/decision"
+	"github.com/firesteel/firesteel/server/internal/listing"
 	"github.com/firesteel/firesteel/server/internal/netboot"
 	"github.com/firesteel/firesteel/server/internal/rest"
 	"github.com/firesteel/firesteel/server/internal/routeradv"
@@ -172,6 +173,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 		Backup: s.data.backup, Stopping: s.stopping, Log: s.config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases,
 		DHCP: s.config.DHCP, Control: s.control, Clusters: s.clusters,
+		Lister: &listing.Lister{Inventory: s.inventory, Discovered: s.discovered, Explainer: s.explainer, Clusters: s.clusters, Driver: s.driver},
 	}
 	if s.leases != nil {
 		config.Leases, config.EndLease = s.leases.List, s.dhcp.EndLease

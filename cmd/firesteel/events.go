@@ -13,6 +13,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/api/client"
+	"github.com/firesteel/firesteel/internal/wording"
 )
 
 func newEventsCommand() *cobra.Command {
@@ -73,7 +74,7 @@ func detail(event api.Event) string {
 func eventCells(event api.Event) []string {
 	return []string{
 		event.Time.Local().Format(time.DateTime), cmp.Or(event.Machine, event.MAC.String()),
-		string(event.Step), milliseconds(event.DurationMS), detail(event),
+		string(event.Step), wording.Milliseconds(event.DurationMS), detail(event),
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/api/client"
+	"github.com/firesteel/firesteel/internal/wording"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -44,9 +45,9 @@ func printExplanation(out io.Writer, e api.Explanation) {
 		}
 	}
 	if e.Machine == "" {
-		line("Machine:", "unknown ("+joinMACs(e.MACs)+")")
+		line("Machine:", "unknown ("+wording.MACs(e.MACs, ",")+")")
 	} else {
-		line("Machine:", e.Machine+" ("+joinMACs(e.MACs)+")")
+		line("Machine:", e.Machine+" ("+wording.MACs(e.MACs, ",")+")")
 	}
 	if e.Phase != "" {
 		line("Phase:", string(e.Phase))
@@ -78,7 +79,7 @@ func printExplanation(out io.Writer, e api.Explanation) {
 	if e.LastBoot == nil {
 		line("Last boot:", e.Summary)
 	} else {
-		line("Last boot:", fmt.Sprintf("%s, %s: %s", e.LastBoot.State, ago(e.LastBoot.Time), e.Summary))
+		line("Last boot:", fmt.Sprintf("%s, %s: %s", e.LastBoot.State, wording.Ago(e.LastBoot.Time), e.Summary))
 		if e.LastBoot.State == api.BootRunning {
 			causeLabel = "If it stops:"
 		}
@@ -92,7 +93,7 @@ func printExplanation(out io.Writer, e api.Explanation) {
 	rows := [][]string{{"TIME", "ELAPSED", "STEP", "TOOK", "DETAIL"}}
 	for _, event := range e.LastBoot.Events {
 		elapsed := fmt.Sprintf("%.1fs", event.Time.Sub(e.LastBoot.Events[0].Time).Seconds())
-		rows = append(rows, []string{event.Time.Local().Format(time.TimeOnly), elapsed, string(event.Step), milliseconds(event.DurationMS), detail(event)})
+		rows = append(rows, []string{event.Time.Local().Format(time.TimeOnly), elapsed, string(event.Step), wording.Milliseconds(event.DurationMS), detail(event)})
 	}
 	fmt.Fprintln(out)
 	printTable(out, rows)

@@ -12,6 +12,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/api/client"
 	"github.com/firesteel/firesteel/internal/loaderset"
+	"github.com/firesteel/firesteel/internal/wording"
 )
 
 func newLoadersCommand() *cobra.Command {
@@ -44,7 +45,7 @@ func printLoaders(out io.Writer, loaders []api.Loader) {
 	rows := [][]string{{"FIRMWARE", "LOADER", "USE", "STATE", "SIGNED", "SIZE", "FROM"}}
 	var problems []string
 	for _, loader := range loaders {
-		use, state, signed, size, from := string(loader.Use), "ok", yesOrNo(loader.Signed), byteSize(loader.Bytes), "loaders/"
+		use, state, signed, size, from := string(loader.Use), "ok", yesOrNo(loader.Signed), wording.Bytes(loader.Bytes), "loaders/"
 		if loader.Shim != "" {
 			use = "after " + loader.Shim
 		}
@@ -93,7 +94,7 @@ func (f *loaderFlags) options(command *cobra.Command) (client.LoaderOptions, err
 func printStored(out io.Writer, stored ...api.StoredLoader) {
 	rows := [][]string{{"LOADER", "SIZE", "OUTCOME"}}
 	for _, file := range stored {
-		rows = append(rows, []string{file.Name, byteSize(file.Bytes), string(file.Outcome)})
+		rows = append(rows, []string{file.Name, wording.Bytes(file.Bytes), string(file.Outcome)})
 	}
 	printTable(out, rows)
 }

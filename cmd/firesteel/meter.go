@@ -9,6 +9,8 @@ import (
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/firesteel/firesteel/internal/wording"
 )
 
 // transfer is how far one file has come.
@@ -21,11 +23,11 @@ type transfer struct {
 func (t transfer) String() string {
 	switch {
 	case t.end != "":
-		return byteSize(t.bytes) + ", " + t.end
+		return wording.Bytes(t.bytes) + ", " + t.end
 	case t.total > 0:
-		return byteSize(t.bytes) + " of " + byteSize(t.total)
+		return wording.Bytes(t.bytes) + " of " + wording.Bytes(t.total)
 	}
-	return byteSize(t.bytes)
+	return wording.Bytes(t.bytes)
 }
 
 // meter shows transfers as they go.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/api/client"
+	"github.com/firesteel/firesteel/internal/wording"
 )
 
 func newOSCommand() *cobra.Command {
@@ -86,7 +87,7 @@ func cacheRows(cache []api.Cached) [][]string {
 			use = "install"
 		}
 		if bytes := cachedBytes(cached); bytes > 0 {
-			size = byteSize(bytes)
+			size = wording.Bytes(bytes)
 		}
 		rows = append(rows, []string{cached.Name, cached.Channel, cached.Version, string(cached.Arch), use, string(cached.State), size})
 	}
@@ -154,7 +155,7 @@ func printPruned(out io.Writer, pruned []api.Cached, dryRun bool) {
 	var total int64
 	for _, cached := range pruned {
 		total += cachedBytes(cached)
-		fmt.Fprintf(out, "%s %s (%s)\n", printable(cached.String()), outcome, byteSize(cachedBytes(cached)))
+		fmt.Fprintf(out, "%s %s (%s)\n", printable(cached.String()), outcome, wording.Bytes(cachedBytes(cached)))
 	}
-	fmt.Fprintf(out, summary, byteSize(total))
+	fmt.Fprintf(out, summary, wording.Bytes(total))
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -104,37 +103,6 @@ func printableLines(text string) string {
 		lines[i] = printable(line)
 	}
 	return strings.Join(lines, "\n")
-}
-
-func ago(at time.Time) string {
-	switch age := time.Since(at); {
-	case age < 2*time.Minute:
-		return fmt.Sprintf("%.0fs ago", max(0, age.Seconds()))
-	case age < 2*time.Hour:
-		return fmt.Sprintf("%.0fm ago", age.Minutes())
-	case age < 48*time.Hour:
-		return fmt.Sprintf("%.0fh ago", age.Hours())
-	default:
-		return fmt.Sprintf("%.0fd ago", age.Hours()/24)
-	}
-}
-
-func milliseconds(ms float64) string {
-	if ms < 1000 {
-		return fmt.Sprintf("%.1fms", ms)
-	}
-	return fmt.Sprintf("%.1fs", ms/1000)
-}
-
-func byteSize(bytes int64) string {
-	if bytes < 1000 {
-		return fmt.Sprintf("%d B", bytes)
-	}
-	size, units := float64(bytes)/1000, "kMGT"
-	for ; size >= 999.95 && len(units) > 1; units = units[1:] {
-		size /= 1000
-	}
-	return fmt.Sprintf("%.1f %cB", size, units[0])
 }
 
 func yesOrNo(yes bool) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/api/client"
+	"github.com/firesteel/firesteel/internal/wording"
 )
 
 const nothingReinstalled = "nothing is reinstalled or restarted; `firesteel get machines --outdated` shows who runs an old revision"
@@ -48,7 +49,7 @@ func printRevisions(out io.Writer, revisions []api.Revision) {
 			number += " (latest)"
 		}
 		if !revision.Time.IsZero() {
-			made = ago(revision.Time)
+			made = wording.Ago(revision.Time)
 		}
 		rows = append(rows, []string{number, made, revision.OSVersion, strconv.Itoa(revision.Machines), strings.Join(revision.Changed, ",")})
 	}

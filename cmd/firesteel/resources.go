@@ -12,6 +12,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/api/client"
 	"github.com/firesteel/firesteel/internal/suggest"
+	"github.com/firesteel/firesteel/internal/wording"
 )
 
 func kindNames() []string {
@@ -113,7 +114,7 @@ func (f getFlags) find(ctx context.Context, daemon *client.Client, kind api.Kind
 	}
 	items, err := daemon.List(ctx, kind, strings.Join(f.selectors, ","))
 	if f.outdated {
-		items = slices.DeleteFunc(items, func(item api.Resource) bool { return !outdated(item.(*api.Machine)) })
+		items = slices.DeleteFunc(items, func(item api.Resource) bool { return wording.Outdated(item.(*api.Machine)) == "" })
 	}
 	return items, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/api/client"
+	"github.com/firesteel/firesteel/internal/wording"
 )
 
 var columns = map[api.Kind][]string{
@@ -72,27 +73,12 @@ func messages(item api.Resource) []string {
 	return nil
 }
 
-// phase adds, in brackets, what the phase does not tell.
-func phase(machine *api.Machine) string {
-	status := machine.Status
-	var notes []string
-	if attempt := status.Attempt; attempt != nil && attempt.Purpose == api.PurposeInstall {
-		notes = append(notes, string(attempt.Stage))
-	} else if attempt != nil {
-		notes = append(notes, string(attempt.Purpose), string(attempt.Stage))
-	} else if status.Pending != "" {
-		notes = append(notes, string(status.Pending))
+// noted adds a note, if there is one, in brackets.
+func noted(text, note string) string {
+	if note == "" {
+		return text
 	}
-	if status.Released {
-		notes = append(notes, "released")
-	}
-	if machine.Protected {
-		notes = append(notes, "protected")
-	}
-	if len(notes) == 0 {
-		return string(status.Phase)
-	}
-	return string(status.Phase) + " (" + strings.Join(notes, ", ") + ")"
+	return cmp.Or(text, "-") + " (" + note + ")"
 }
 
 // cells is the columns between the name and the labels.
@@ -102,9 +88,10 @@ func cells(item api.Resource) []string {
 	case *api.Machine:
 		lastBoot := ""
 		if boot := item.Status.LastBoot; boot != nil {
-			lastBoot = fmt.Sprintf("%s (%s), %s", boot.State, boot.Step, ago(boot.Time))
+			lastBoot = fmt.Sprintf("%s (%s), %s", boot.State, boot.Step, wording.Ago(boot.Time))
 		}
-		return []string{joinMACs(item.MACs), item.Status.Pool, profileInUse(item), phase(item), lastBoot}
+		profile := noted(cmp.Or(item.Profile, item.Status.Profile), wording.Outdated(item))
+		return []string{wording.MACs(item.MACs, ","), item.Status.Pool, profile, noted(string(item.Status.Phase), wording.PhaseNotes(item)), lastBoot}
 	case *api.Profile:
 		installs := "no"
 		if item.Install != nil {
@@ -128,33 +115,6 @@ func configFields(profile *api.Profile) string {
 	}
 	maps.DeleteFunc(isSet, func(_ string, set bool) bool { return !set })
 	return strings.Join(slices.Sorted(maps.Keys(isSet)), ",")
-}
-
-func joinMACs(macs []api.MAC) string {
-	texts := make([]string, len(macs))
-	for i, mac := range macs {
-		texts[i] = mac.String()
-	}
-	return strings.Join(texts, ",")
-}
-
-func outdated(machine *api.Machine) bool {
-	return machine.Status.Running != nil && machine.Status.Running.Outdated
-}
-
-// profileInUse adds, in brackets, what a machine runs if that is not the latest of its profile.
-func profileInUse(machine *api.Machine) string {
-	profile := cmp.Or(machine.Profile, machine.Status.Profile)
-	switch running := machine.Status.Running; {
-	case !outdated(machine):
-		return profile
-	case running.OldSettings:
-		return profile + " (old pool or cluster settings)"
-	case strings.EqualFold(running.Profile, profile):
-		return fmt.Sprintf("%s (runs old revision %d)", profile, running.Revision)
-	default:
-		return fmt.Sprintf("%s (runs %s, revision %d)", cmp.Or(profile, "-"), running.Profile, running.Revision)
-	}
 }
 
 func hasImage(profile *api.Profile) bool {

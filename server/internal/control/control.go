@@ -10,11 +10,11 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/manifest"
+	"github.com/firesteel/firesteel/internal/wording"
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
@@ -141,7 +141,7 @@ func (r *run) orderOne(draft *inventory.Draft, t *target) error {
 	}
 	switch {
 	case t.stranger != nil && r.Verb == api.VerbAccept:
-		t.effect.Outcome, t.effect.Message = api.Created, "make it available, with "+joinMACs(machine.MACs)
+		t.effect.Outcome, t.effect.Message = api.Created, "make it available, with "+wording.MACs(machine.MACs, ", ")
 	case t.stranger != nil:
 		t.effect.Outcome = api.Created
 	case answer.State == state && (answer.ManualStep == "" || state.Work != nil):
@@ -174,12 +174,4 @@ func refuse(status int, detail string, findings ...api.Finding) *api.Problem {
 		findings = slices.Clone(findings[:manifest.MaxFindings])
 	}
 	return inventory.Refuse(status, detail, findings...)
-}
-
-func joinMACs(macs []api.MAC) string {
-	texts := make([]string, len(macs))
-	for i, mac := range macs {
-		texts[i] = mac.String()
-	}
-	return strings.Join(texts, ", ")
 }

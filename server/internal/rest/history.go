@@ -10,6 +10,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/listing"
 )
 
 type revisionInput struct {
@@ -70,7 +71,7 @@ func (h *handlers) revision(_ context.Context, input *revisionInput) (*body[*api
 	if err != nil {
 		return nil, err
 	}
-	return &body[*api.Profile]{h.show(item{Entry: entry}).(*api.Profile)}, nil
+	return &body[*api.Profile]{h.Lister.Show(listing.Item{Entry: entry}).(*api.Profile)}, nil
 }
 
 // twoRevisions takes 0 for the defaults: the latest, and the one before the later.

@@ -14,6 +14,7 @@ import (
 	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/internal/selector"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/listing"
 )
 
 type listInput struct {
@@ -96,7 +97,7 @@ func registerKind[T any](h *handlers, kind api.Kind) {
 	register(h, operation(http.MethodDelete, "delete", "/{name}", "Delete a "+kind.Singular()), k.delete)
 }
 
-func (k kindRoutes[T]) typed(i item) *T { return any(k.show(i)).(*T) }
+func (k kindRoutes[T]) typed(i listing.Item) *T { return any(k.Lister.Show(i)).(*T) }
 
 func (k kindRoutes[T]) list(_ context.Context, input *listInput) (*body[api.List[T]], error) {
 	wanted, err := selector.Parse(input.Selector)
@@ -104,22 +105,22 @@ func (k kindRoutes[T]) list(_ context.Context, input *listInput) (*body[api.List
 		return nil, newProblem(http.StatusBadRequest, err.Error())
 	}
 	page, last := api.List[T]{Items: []T{}}, ""
-	for found := range k.after(k.Inventory.View(), k.kind, input.After) {
-		if !wanted.Matches(found.labels()) {
+	for found := range k.Lister.After(k.Inventory.View(), k.kind, input.After) {
+		if !wanted.Matches(found.Labels()) {
 			continue
 		}
 		if len(page.Items) == input.Limit {
 			page.Next = last
 			break
 		}
-		page.Items, last = append(page.Items, *k.typed(found)), found.name()
+		page.Items, last = append(page.Items, *k.typed(found)), found.Name()
 	}
 	return &body[api.List[T]]{page}, nil
 }
 
 func (k kindRoutes[T]) get(_ context.Context, input *Named) (*tagged[T], error) {
 	view := k.Inventory.View()
-	found, ok := k.find(view, k.kind, input.Name)
+	found, ok := k.Lister.Find(view, k.kind, input.Name)
 	if !ok {
 		return nil, newProblem(http.StatusNotFound, view.NotFound(k.kind, input.Name))
 	}
@@ -139,7 +140,7 @@ func (k kindRoutes[T]) put(ctx context.Context, input *putInput) (*written[T], e
 	if err != nil {
 		return nil, err
 	}
-	found, ok := k.find(view, k.kind, input.Name)
+	found, ok := k.Lister.Find(view, k.kind, input.Name)
 	if !ok {
 		return nil, newProblem(http.StatusUnprocessableEntity, "this form of name is kept for discovered machines")
 	}
@@ -159,11 +160,11 @@ func asHeaders(warnings []api.Finding) (headers []string) {
 
 func (k kindRoutes[T]) delete(ctx context.Context, input *deleteInput) (*deleted, error) {
 	name := input.Name
-	if found, ok := k.find(k.Inventory.View(), k.kind, name); found.state.Phase == api.PhaseDiscovered {
+	if found, ok := k.Lister.Find(k.Inventory.View(), k.kind, name); found.State.Phase == api.PhaseDiscovered {
 		k.Discovered.Forget(found.Resource.(*api.Machine).MACs[0])
 		return &deleted{}, nil
 	} else if ok {
-		name = found.name()
+		name = found.Name()
 	}
 	result, _, err := k.write(ctx, inventory.Write{Delete: &api.Meta{Kind: k.kind, Name: name}, Force: input.Force, Require: input.require(k.kind, name)}, input.Confirmable)
 	return &deleted{Warnings: asHeaders(result.Warnings)}, err

@@ -27,6 +27,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/driver"
 	"github.com/firesteel/firesteel/server/internal/explain"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/listing"
 	"github.com/firesteel/firesteel/server/internal/releases"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
@@ -37,6 +38,7 @@ const prefix = "/api/v1"
 // Config is what the API serves from.
 type Config struct {
 	Inventory  *inventory.Inventory
+	Lister     *listing.Lister
 	Timeline   *timeline.Timeline
 	Explainer  *explain.Explainer
 	Discovered *discovery.List
