@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/firesteel/firesteel/internal/bmcurl"
 )
@@ -49,6 +50,13 @@ const (
 type Power struct {
 	Machine string     `json:"machine"`
 	State   PowerState `json:"state" enum:"on,off,unknown"`
+}
+
+// PowerReading is what a machine's BMC showed last.
+type PowerReading struct {
+	State PowerState `json:"state,omitempty" enum:"on,off,unknown" doc:"Absent if the call failed."`
+	Time  time.Time  `json:"time"`
+	Error string     `json:"error,omitempty"`
 }
 
 // Fingerprint is the SHA-256 of a certificate.

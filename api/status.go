@@ -30,6 +30,7 @@ type MachineStatus struct {
 	Running   *Running      `json:"running,omitempty"`
 	Hardware  *Hardware     `json:"hardware,omitempty"`
 	LastBoot  *Progress     `json:"lastBoot,omitempty"`
+	Power     *PowerReading `json:"power,omitempty" doc:"What its BMC showed last. Absent if that was not asked since the daemon started."`
 }
 
 // Purpose is what work on a machine is for.

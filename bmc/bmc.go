@@ -25,6 +25,9 @@ var (
 	ErrTemporary = errors.New("a later try may succeed")
 )
 
+// ErrLogin matches the refusal of a user name or password. More tries with them may lock the account.
+var ErrLogin = errors.New("the login was refused")
+
 // The longest that each operation may take, once it has its turn.
 const (
 	readTime   = time.Minute

@@ -103,6 +103,7 @@ func (f *failure) Unwrap() error { return f.cause }
 
 func (f *failure) Is(target error) bool {
 	return target == ErrUnsupported && f.kind == fault.Unsupported ||
+		target == ErrLogin && f.kind == fault.BadLogin ||
 		target == ErrTemporary && (f.kind == fault.Temporary || f.kind == fault.Silent)
 }
 

@@ -19,10 +19,20 @@ import (
 // ErrNoBMC is the error for a machine that has none.
 var ErrNoBMC = errors.New("it has no bmc")
 
+// withTarget makes a call that someone waits for.
 func withTarget[T any](d *Driver, machine *api.Machine, call func(bmc.Target) (T, error)) (none T, err error) {
 	if machine.BMC == nil {
 		return none, ErrNoBMC
 	}
+	defer d.readings.makeWay(machine)()
+	result, err := ask(d, machine, call)
+	if errors.Is(err, bmc.ErrLogin) { // of whatever call, so that no read in the background adds to it
+		d.note(context.Background(), machine, "", err)
+	}
+	return result, err
+}
+
+func ask[T any](d *Driver, machine *api.Machine, call func(bmc.Target) (T, error)) (none T, err error) {
 	view := d.Inventory.View()
 	target := bmc.Target{Machine: machine.Name, MACs: machine.MACs, Firmware: machine.Firmware}
 	if hardware := view.State(machine.Name).Hardware; hardware != nil && target.Firmware == "" {
@@ -34,6 +44,9 @@ func withTarget[T any](d *Driver, machine *api.Machine, call func(bmc.Target) (T
 	result, err := call(target)
 	if err != nil && target.BMC.Username != "" && target.BMC.Password == "" {
 		err = fmt.Errorf("%w (no password is stored for it)", err)
+	}
+	if errors.Is(err, bmc.ErrLogin) {
+		err = &refusedLogin{err, target.BMC}
 	}
 	return result, err
 }
@@ -59,6 +72,7 @@ func (c *change) objection(now *api.Machine) error {
 
 // Edited stops the changes that an edit of a machine rules out. machine is nil if it was deleted. It does not block.
 func (d *Driver) Edited(name string, machine *api.Machine) {
+	d.readings.edited(name, machine)
 	d.mu.Lock()
 	for _, c := range d.changes[name] {
 		if err := c.objection(machine); err != nil {
@@ -119,7 +133,9 @@ var changeNames = map[api.PowerChange]string{api.SwitchOn: "power on", api.Switc
 // SetPower changes the power of a machine that is not protected.
 func (d *Driver) SetPower(ctx context.Context, machine *api.Machine, change api.PowerChange) (api.PowerState, error) {
 	return d.change(ctx, machine, changeNames[change], func(ctx context.Context, t bmc.Target) (api.PowerState, error) {
-		return d.BMCs.SetPower(ctx, t, change)
+		state, err := d.BMCs.SetPower(ctx, t, change)
+		d.note(ctx, machine, state, err)
+		return state, err
 	})
 }
 
@@ -133,7 +149,9 @@ func (d *Driver) setNextBoot(ctx context.Context, machine *api.Machine, device b
 
 // Power asks whether a machine is on.
 func (d *Driver) Power(ctx context.Context, machine *api.Machine) (api.PowerState, error) {
-	return withTarget(d, machine, func(t bmc.Target) (api.PowerState, error) { return d.BMCs.Power(ctx, t) })
+	state, err := withTarget(d, machine, func(t bmc.Target) (api.PowerState, error) { return d.BMCs.Power(ctx, t) })
+	d.note(ctx, machine, state, err)
+	return state, err
 }
 
 // Fingerprint returns that of the certificate which a machine's BMC shows.

@@ -42,7 +42,8 @@ type Config struct {
 // Driver has a goroutine for each machine with work, so that none waits for another.
 type Driver struct {
 	Config
-	gates gates
+	gates    gates
+	readings readings
 
 	mu      sync.Mutex
 	ctx     context.Context // nil until Run
@@ -54,7 +55,10 @@ type Driver struct {
 
 // New returns a driver that does nothing until Run.
 func New(config Config) *Driver {
-	return &Driver{Config: config, workers: map[string]*worker{}, changes: map[string][]*change{}}
+	return &Driver{
+		Config: config, workers: map[string]*worker{}, changes: map[string][]*change{},
+		readings: readings{last: map[string]*reading{}, working: map[string]int{}, polling: map[string]context.CancelFunc{}},
+	}
 }
 
 // Run works until ctx ends.

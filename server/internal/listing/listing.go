@@ -102,6 +102,7 @@ func (l *Lister) Show(i Item) api.Resource {
 		machine.Labels, machine.Status = i.Labels(), i.State.Status()
 		machine.Status.LastBoot = l.Explainer.Progress(machine.MACs)
 		machine.Status.Running = l.Explainer.Running(l.Inventory.View(), resource)
+		machine.Status.Power = l.Driver.LastPower(machine.Name)
 		if machine.Status.Pool != "" {
 			machine.Status.Profile = i.view.ProfileName(resource)
 		}
