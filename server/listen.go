@@ -169,7 +169,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 		return err
 	}
 	config := rest.Config{
-		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Token: s.data.token,
+		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Access: s.access,
 		Backup: s.data.backup, Stopping: s.stopping, Log: s.config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases,
 		DHCP: s.config.DHCP, Control: s.control, Clusters: s.clusters,

@@ -14,6 +14,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/dhcp"
 	"github.com/firesteel/firesteel/internal/manifest"
+	"github.com/firesteel/firesteel/server/internal/access"
 	"github.com/firesteel/firesteel/server/internal/clusters"
 	"github.com/firesteel/firesteel/server/internal/control"
 	"github.com/firesteel/firesteel/server/internal/decision"
@@ -35,6 +36,7 @@ type task func(context.Context) error
 type Server struct {
 	config     Config
 	data       *dataDir
+	access     *access.Keeper
 	address    bootAddress
 	site       render.Site
 	inventory  *inventory.Inventory
@@ -66,7 +68,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, timeline: timeline.New(), discovered: discovery.New(config.Discover), stopping: make(chan struct{})}
-	for _, step := range []task{s.addMatchbox, s.openState, s.prepareDriver, s.endRestoredWork, s.listen, s.Load} {
+	for _, step := range []task{s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.endRestoredWork, s.listen, s.Load} {
 		if err := step(ctx); err != nil {
 			s.closers.close()
 			return nil, err

@@ -44,11 +44,11 @@ func fileResponse(contentTypes ...string) map[string]*huma.Response {
 
 func (h *handlers) registerActions() {
 	tags := []string{api.KindMachine.Plural()}
-	register(h, huma.Operation{
+	register(h, viewer, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/machines/{name}/explain", OperationID: "explain-machine", Tags: tags,
 		Summary: "Say what a machine, or an unknown MAC, would get, and where its last boot stopped",
 	}, h.explain)
-	register(h, huma.Operation{
+	register(h, viewer, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/machines/{name}/render/{what}", OperationID: "render-machine", Tags: tags,
 		Summary: "Get a machine's script or config, with any Secrets in it", Responses: fileResponse("text/plain", "application/json"),
 	}, h.render)

@@ -97,7 +97,7 @@ func (h *handlers) registerApply() {
 	documents.Content["multipart/form-data"] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{
 		"file": {Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
 	}}}
-	register(h, huma.Operation{
+	register(h, admin, huma.Operation{
 		Method: http.MethodPost, Path: prefix + "/apply", OperationID: "apply",
 		Summary: "Create or replace many resources, all or none", RequestBody: documents,
 	}, h.apply)

@@ -58,7 +58,7 @@ func (b *movingBody) Read(data []byte) (int, error) {
 }
 
 func (h *handlers) registerAssets() {
-	register(h, huma.Operation{
+	register(h, admin, huma.Operation{
 		Method: http.MethodPut, Path: prefix + "/assets/*", OperationID: "put-asset", Tags: []string{"assets"},
 		Summary:     "Create or replace a file under /assets/, whole or not at all",
 		RequestBody: fileBody("The file, of any size."),

@@ -17,15 +17,16 @@ import (
 
 var verbs = []struct {
 	verb    api.Verb
+	policy  policy
 	summary string
 }{
-	{api.VerbProvision, "Install the profile, or restart into one that runs in RAM"},
-	{api.VerbRelease, "Take out of service, and wipe if asked"},
-	{api.VerbCancel, "End the work under way"},
-	{api.VerbAccept, "Make available what was discovered, was released or has failed"},
-	{api.VerbAdopt, "Mark as provisioned, without touching"},
-	{api.VerbInspect, "Restart into the agent, which reads the hardware"},
-	{api.VerbTrust, "Pin the certificate that the BMC shows"},
+	{api.VerbProvision, operator, "Install the profile, or restart into one that runs in RAM"},
+	{api.VerbRelease, operator, "Take out of service, and wipe if asked"},
+	{api.VerbCancel, operator, "End the work under way"},
+	{api.VerbAccept, operator, "Make available what was discovered, was released or has failed"},
+	{api.VerbAdopt, operator, "Mark as provisioned, without touching"},
+	{api.VerbInspect, operator, "Restart into the agent, which reads the hardware"},
+	{api.VerbTrust, admin, "Pin the certificate that the BMC shows"},
 }
 
 // CommandInput is what both routes of a verb take.
@@ -44,7 +45,7 @@ func (h *handlers) registerCommands() {
 	targets := h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.Targets](), true, "")
 	for _, each := range verbs {
 		name := string(each.verb)
-		register(h, huma.Operation{
+		register(h, each.policy, huma.Operation{
 			Method: http.MethodPost, Path: prefix + "/machines/{name}/" + name, OperationID: name + "-machine", Summary: each.summary,
 			Tags: []string{api.KindMachine.Plural()}, Errors: []int{http.StatusNotFound, http.StatusConflict},
 		}, func(ctx context.Context, input *oneCommandInput) (*body[api.CommandResult], error) {
@@ -53,7 +54,7 @@ func (h *handlers) registerCommands() {
 			}
 			return h.command(ctx, each.verb, api.Targets{Machines: []string{input.Name}}, &input.CommandInput)
 		})
-		register(h, huma.Operation{
+		register(h, each.policy, huma.Operation{
 			Method: http.MethodPost, Path: prefix + "/commands/" + name, OperationID: name + "-machines", Summary: each.summary + ", for many machines",
 			Tags: []string{"commands"}, RequestBody: requestBody(targets), Errors: []int{http.StatusNotFound, http.StatusConflict},
 		}, func(ctx context.Context, input *CommandInput) (*body[api.CommandResult], error) {

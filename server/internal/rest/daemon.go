@@ -11,16 +11,15 @@ import (
 
 func (h *handlers) registerDaemon() {
 	ok := func() *file { return &file{plainText, []byte("ok\n")} }
-	noToken := []map[string][]string{{}}
-	register(h, huma.Operation{
+	register(h, anyone, huma.Operation{
 		Method: http.MethodGet, Path: "/healthz", OperationID: "health", Summary: "Answer while the daemon runs",
-		Security: noToken, Responses: fileResponse("text/plain"),
+		Responses: fileResponse("text/plain"),
 	}, func(context.Context, *struct{}) (*file, error) { return ok(), nil })
 
 	// The API starts to answer only when every listener is open and the inventory is loaded.
-	register(h, huma.Operation{
+	register(h, anyone, huma.Operation{
 		Method: http.MethodGet, Path: "/readyz", OperationID: "ready", Summary: "Succeed while the daemon serves boots",
-		Security: noToken, Responses: fileResponse("text/plain"),
+		Responses: fileResponse("text/plain"),
 	}, func(context.Context, *struct{}) (*file, error) {
 		select {
 		case <-h.Stopping:
@@ -30,7 +29,7 @@ func (h *handlers) registerDaemon() {
 		}
 	})
 
-	register(h, huma.Operation{
+	register(h, viewer, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/checkup", OperationID: "checkup",
 		Summary: "Render every profile for its machines, and list what would stop a boot",
 	}, func(ctx context.Context, _ *struct{}) (*struct{ Body api.Checkup }, error) {
@@ -39,7 +38,7 @@ func (h *handlers) registerDaemon() {
 		return &struct{ Body api.Checkup }{checkup}, err
 	})
 
-	register(h, huma.Operation{
+	register(h, admin, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/backup", OperationID: "backup",
 		Summary: "Get the inventory and the key to its Secrets, as a tar archive", Responses: fileResponse("application/x-tar"),
 	}, func(context.Context, *struct{}) (*file, error) {

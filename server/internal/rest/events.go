@@ -27,12 +27,12 @@ type machineEventsInput struct {
 type eventList = body[api.List[api.Event]]
 
 func (h *handlers) registerEvents() {
-	register(h, huma.Operation{
+	register(h, viewer, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/events", OperationID: "list-event", Summary: "List the latest events of all MACs",
 	}, func(ctx context.Context, input *EventRange) (*eventList, error) {
 		return h.events(ctx, *input, h.Timeline.Recent), nil
 	})
-	register(h, huma.Operation{
+	register(h, viewer, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/machines/{name}/events", OperationID: "list-machine-event",
 		Summary: "List the events of a machine, or of an unknown MAC", Tags: []string{api.KindMachine.Plural()},
 	}, h.machineEvents)

@@ -37,10 +37,10 @@ func (h *handlers) registerHistory() {
 	}
 	diff := operation(http.MethodGet, "/diff", "diff-profile", "Compare two revisions of a profile")
 	diff.Responses = fileResponse("text/plain")
-	register(h, operation(http.MethodGet, "/revisions", "list-revisions", "List the revisions of a profile, oldest first"), h.revisions)
-	register(h, operation(http.MethodGet, "/revisions/{revision}", "get-revision", "Get a profile as it was"), h.revision)
-	register(h, diff, h.diff)
-	register(h, operation(http.MethodPost, "/rollback", "roll-back-profile", "Make a new revision that is the same as an earlier one"), h.rollback)
+	register(h, viewer, operation(http.MethodGet, "/revisions", "list-revisions", "List the revisions of a profile, oldest first"), h.revisions)
+	register(h, viewer, operation(http.MethodGet, "/revisions/{revision}", "get-revision", "Get a profile as it was"), h.revision)
+	register(h, viewer, diff, h.diff)
+	register(h, admin, operation(http.MethodPost, "/rollback", "roll-back-profile", "Make a new revision that is the same as an earlier one"), h.rollback)
 }
 
 func (h *handlers) revisions(_ context.Context, input *Named) (*body[api.List[api.Revision]], error) {

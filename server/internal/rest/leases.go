@@ -20,11 +20,11 @@ type leasesInput struct {
 }
 
 func (h *handlers) registerLeases() {
-	register(h, huma.Operation{
+	register(h, viewer, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/leases", OperationID: "list-leases", Summary: "List the addresses that --dhcp server has given out",
 		Tags: []string{"leases"}, Errors: []int{http.StatusNotFound, http.StatusConflict},
 	}, h.listLeases)
-	register(h, huma.Operation{
+	register(h, operator, huma.Operation{
 		Method: http.MethodDelete, Path: prefix + "/leases/{address}", OperationID: "delete-lease", Summary: "Free an address whose client has gone",
 		Tags: []string{"leases"}, Errors: []int{http.StatusNotFound, http.StatusConflict},
 	}, h.deleteLease)

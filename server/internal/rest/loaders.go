@@ -76,11 +76,11 @@ func (h *handlers) registerLoaders() {
 		defer writing.Unlock()
 		return h.storeLoaders(files, force)
 	}
-	register(h, operation(http.MethodGet, "", "list-loaders", "List the loaders that are there or missing, and their problems", ""),
+	register(h, viewer, operation(http.MethodGet, "", "list-loaders", "List the loaders that are there or missing, and their problems", ""),
 		func(context.Context, *struct{}) (*body[api.List[api.Loader]], error) {
 			return listed(loaderset.List(h.Site.Loaders, h.Inventory.NamedLoaders()), nil)
 		})
-	register(h, operation(http.MethodPost, "", "install-ipxe", "Install the loaders of an iPXE release", "The release's ipxeboot.tar.gz."),
+	register(h, admin, operation(http.MethodPost, "", "install-ipxe", "Install the loaders of an iPXE release", "The release's ipxeboot.tar.gz."),
 		func(_ context.Context, input *LoaderUpload) (*body[api.List[api.StoredLoader]], error) {
 			archive, err := input.read(loaderset.ReleaseSHA256)
 			if err != nil {
@@ -92,7 +92,7 @@ func (h *handlers) registerLoaders() {
 			}
 			return listed(store(files, input.Force))
 		})
-	register(h, operation(http.MethodPut, "/*", "put-loader", "Store one file in loaders/", "The file."),
+	register(h, admin, operation(http.MethodPut, "/*", "put-loader", "Store one file in loaders/", "The file."),
 		func(_ context.Context, input *loaderInput) (*body[api.StoredLoader], error) {
 			if err := cmp.Or(api.CheckLoaderName(input.Name), upload.CheckName(input.Name)); err != nil {
 				return nil, newProblem(http.StatusBadRequest, err.Error())

@@ -28,7 +28,7 @@ func (amount) Schema(huma.Registry) *huma.Schema {
 
 func (h *handlers) registerPools() {
 	tags, path := []string{api.KindPool.Plural()}, prefix+"/pools/{name}/rollout"
-	register(h, huma.Operation{Method: http.MethodGet, Path: path, OperationID: "get-rollout", Tags: tags, Summary: "Say how a pool's rollout stands, and each of its machines"}, h.rollout)
+	register(h, viewer, huma.Operation{Method: http.MethodGet, Path: path, OperationID: "get-rollout", Tags: tags, Summary: "Say how a pool's rollout stands, and each of its machines"}, h.rollout)
 	machines := requestBody(h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.RolloutMachines](), true, ""))
 	machines.Required = false
 	for _, each := range []struct {
@@ -41,14 +41,14 @@ func (h *handlers) registerPools() {
 		{api.RolloutResume, "Go on after a pause or a halt, and try again what failed", machines},
 		{api.RolloutUndo, "Give the machines that the last rollout replaced what the pool had before", nil},
 	} {
-		register(h, huma.Operation{
+		register(h, operator, huma.Operation{
 			Method: http.MethodPost, Path: path + "/" + string(each.verb), OperationID: string(each.verb) + "-rollout", Summary: each.summary,
 			Tags: tags, RequestBody: each.body, Errors: []int{http.StatusNotFound, http.StatusConflict},
 		}, func(ctx context.Context, input *rolloutInput) (*body[api.CommandResult], error) {
 			return h.roll(ctx, each.verb, input)
 		})
 	}
-	register(h, huma.Operation{
+	register(h, admin, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/clusters/{name}/kubeconfig", OperationID: "get-kubeconfig", Tags: []string{api.KindCluster.Plural()},
 		Summary: "Get an admin's kubeconfig", Responses: fileResponse("application/yaml"),
 	}, h.kubeconfig)

@@ -36,11 +36,11 @@ func (h *handlers) registerPower() {
 			Errors: []int{http.StatusNotFound, http.StatusConflict, http.StatusBadGateway},
 		}
 	}
-	register(h, operation(http.MethodGet, "power", "get-power", "Ask a machine's BMC whether it is on"),
+	register(h, viewer, operation(http.MethodGet, "power", "get-power", "Ask a machine's BMC whether it is on"),
 		func(ctx context.Context, input *Named) (*body[api.Power], error) {
 			return h.power(input.Name, func(machine *api.Machine) (api.PowerState, error) { return h.Driver.Power(ctx, machine) })
 		})
-	register(h, operation(http.MethodPost, "power/{change}", "set-power", "Change a machine's power, and wait until that is seen"),
+	register(h, operator, operation(http.MethodPost, "power/{change}", "set-power", "Change a machine's power, and wait until that is seen"),
 		func(ctx context.Context, input *powerInput) (*body[api.Power], error) {
 			// A client that leaves in the middle of a cycle must not leave the machine off.
 			ctx, cancel := h.untilStopping(context.WithoutCancel(ctx))
@@ -51,7 +51,7 @@ func (h *handlers) registerPower() {
 		})
 	console := operation(http.MethodGet, "console", "open-console", "Open a WebSocket to a machine's serial port, with binary messages both ways")
 	console.Responses = map[string]*huma.Response{"101": {Description: "Switching Protocols"}}
-	register(h, console, h.console)
+	register(h, operator, console, h.console)
 }
 
 func (h *handlers) untilStopping(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -91,10 +91,10 @@ func registerKind[T any](h *handlers, kind api.Kind) {
 	put.RequestBody = requestBody(schema)
 	put.Responses = map[string]*huma.Response{"201": {Description: "Created", Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}}
 	put.Errors = []int{http.StatusPreconditionFailed, http.StatusRequestEntityTooLarge}
-	register(h, operation(http.MethodGet, "list", "", "List "+kind.Plural()), k.list)
-	register(h, operation(http.MethodGet, "get", "/{name}", "Get a "+kind.Singular()), k.get)
-	register(h, put, k.put)
-	register(h, operation(http.MethodDelete, "delete", "/{name}", "Delete a "+kind.Singular()), k.delete)
+	register(h, viewer, operation(http.MethodGet, "list", "", "List "+kind.Plural()), k.list)
+	register(h, viewer, operation(http.MethodGet, "get", "/{name}", "Get a "+kind.Singular()), k.get)
+	register(h, admin, put, k.put)
+	register(h, admin, operation(http.MethodDelete, "delete", "/{name}", "Delete a "+kind.Singular()), k.delete)
 }
 
 func (k kindRoutes[T]) typed(i listing.Item) *T { return any(k.Lister.Show(i)).(*T) }

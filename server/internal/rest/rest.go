@@ -4,7 +4,6 @@ package rest
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"io"
@@ -12,8 +11,6 @@ import (
 	"net/http"
 	"net/netip"
 	"reflect"
-	"slices"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
@@ -21,6 +18,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/yamldoc"
+	"github.com/firesteel/firesteel/server/internal/access"
 	"github.com/firesteel/firesteel/server/internal/clusters"
 	"github.com/firesteel/firesteel/server/internal/control"
 	"github.com/firesteel/firesteel/server/internal/discovery"
@@ -47,7 +45,7 @@ type Config struct {
 	Clusters   *clusters.Keeper
 	Releases   *releases.Keeper
 	Site       render.Site
-	Token      string
+	Access     *access.Keeper
 	DHCP       string // the mode
 	// Leases lists them by address. It is nil unless the daemon gives any.
 	Leases   func() []api.Lease
@@ -61,14 +59,15 @@ type Config struct {
 
 type handlers struct {
 	Config
-	api huma.API
+	api       huma.API
+	openPaths []string // need no token
 }
 
 // New returns the API's handler.
 func New(config Config) http.Handler {
-	h := &handlers{Config: config}
+	h := &handlers{Config: config, openPaths: []string{prefix + "/openapi.json"}}
 	router := chi.NewRouter()
-	router.Use(h.requireToken)
+	router.Use(h.authenticate)
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		writeProblem(w, http.StatusNotFound, "no such route; "+prefix+"/openapi.json lists them")
 	})
@@ -115,23 +114,6 @@ func humaConfig() huma.Config {
 	return config
 }
 
-var openPaths = []string{"/healthz", "/readyz", prefix + "/openapi.json"}
-
-func (h *handlers) requireToken(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		valid := strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(strings.TrimSpace(token)), []byte(h.Token)) == 1
-		if valid || slices.Contains(openPaths, r.URL.EscapedPath()) {
-			next.ServeHTTP(w, r)
-			return
-		}
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		writeProblem(w, http.StatusUnauthorized, "the token is missing or wrong; it is in admin.token in the daemon's data folder")
-	})
-}
-
 // problem is an api.Problem that huma can send.
 type problem struct{ api.Problem }
 
@@ -164,7 +146,8 @@ func init() {
 }
 
 // register adds a route whose handler may return an *api.Problem, or any other error for a failure of ours.
-func register[I, O any](h *handlers, operation huma.Operation, handler func(context.Context, *I) (*O, error)) {
+func register[I, O any](h *handlers, p policy, operation huma.Operation, handler func(context.Context, *I) (*O, error)) {
+	h.guard(p, &operation)
 	// huma would decode a body that it knows of, so that is documented afterwards.
 	if body := operation.RequestBody; body != nil {
 		operation.RequestBody = nil

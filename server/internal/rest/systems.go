@@ -43,22 +43,22 @@ func (h *handlers) registerSystems() {
 		"application/json": {Schema: h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.OSFetch](), true, "")},
 	}}
 	status.RequestBody = fetch.RequestBody
-	register(h, operation(http.MethodGet, "", "list-os", "List the catalogue and the cache"), func(context.Context, *struct{}) (*body[api.OSList], error) {
+	register(h, viewer, operation(http.MethodGet, "", "list-os", "List the catalogue and the cache"), func(context.Context, *struct{}) (*body[api.OSList], error) {
 		return &body[api.OSList]{h.Releases.List()}, nil
 	})
-	register(h, fetch, func(ctx context.Context, input *fetchInput) (*body[api.List[api.Cached]], error) {
+	register(h, operator, fetch, func(ctx context.Context, input *fetchInput) (*body[api.List[api.Cached]], error) {
 		request, err := input.decode()
 		if err != nil {
 			return nil, err
 		}
 		return listed(h.Releases.StartFetch(ctx, request))
 	})
-	register(h, status, h.cacheStatus)
-	register(h, operation(http.MethodPost, "/update", "update-os", "Pin the current release in profiles"),
+	register(h, viewer, status, h.cacheStatus)
+	register(h, admin, operation(http.MethodPost, "/update", "update-os", "Pin the current release in profiles"),
 		func(ctx context.Context, input *updateInput) (*body[api.List[api.OSUpdate]], error) {
 			return listed(h.Releases.Update(ctx, input.Profiles, input.DryRun))
 		})
-	register(h, operation(http.MethodPost, "/prune", "prune-os", "Remove the releases that nothing uses from the cache"),
+	register(h, admin, operation(http.MethodPost, "/prune", "prune-os", "Remove the releases that nothing uses from the cache"),
 		func(_ context.Context, input *pruneInput) (*body[api.List[api.Cached]], error) {
 			return listed(h.Releases.Prune(input.DryRun))
 		})

@@ -1,0 +1,149 @@
+// Package access keeps the API's tokens, as hashes, and says whose a secret is.
+package access
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/store"
+)
+
+// BuiltIn is the name of the token in the data folder, which neither expires nor is revoked.
+const BuiltIn = "admin"
+
+const idLength = 12
+
+// ErrEnded is in the error for a token that has expired or was revoked.
+var ErrEnded = errors.New("an admin can make another with `firesteel token create`")
+
+var errUnknown = errors.New("the token is wrong: this daemon does not know it; use one from `firesteel token create`, or admin.token in the daemon's data folder")
+
+// record is a stored token. Its key is the hash of its secret, which is too random to need a salt or a slow hash.
+type record struct {
+	Name      string        `json:"name"`
+	Role      api.TokenRole `json:"role"`
+	Created   time.Time     `json:"created"`
+	CreatedBy string        `json:"createdBy"`
+	Expires   time.Time     `json:"expires"`
+	Revoked   time.Time     `json:"revoked,omitzero"`
+	RevokedBy string        `json:"revokedBy,omitempty"`
+}
+
+func (r record) state() api.TokenState {
+	switch {
+	case !r.Revoked.IsZero():
+		return api.TokenRevoked
+	case !time.Now().Before(r.Expires):
+		return api.TokenExpired
+	}
+	return api.TokenActive
+}
+
+// snapshot is the tokens at one time, so that no request waits for a write.
+type snapshot struct {
+	byHash   map[string]record
+	outdated chan struct{} // closed when there is a later one
+}
+
+// Keeper is safe for concurrent use.
+type Keeper struct {
+	backend store.Backend
+	builtIn string // its hash
+	writing sync.Mutex
+	current atomic.Pointer[snapshot]
+}
+
+// Open loads the tokens. builtIn is the secret of the built-in admin.
+func Open(backend store.Backend, builtIn string) (*Keeper, error) {
+	k := &Keeper{backend: backend, builtIn: hashOf(builtIn)}
+	byHash, _, err := k.load()
+	if err != nil {
+		return nil, err
+	}
+	k.publish(byHash)
+	return k, nil
+}
+
+func (k *Keeper) load() (map[string]record, uint64, error) {
+	byHash := map[string]record{}
+	version, err := k.backend.Load(func(stored store.Record) error {
+		var r record
+		err := json.Unmarshal(stored.Data, &r)
+		byHash[stored.Key] = r
+		return err
+	})
+	return byHash, version, err
+}
+
+func (k *Keeper) publish(byHash map[string]record) {
+	if before := k.current.Swap(&snapshot{byHash, make(chan struct{})}); before != nil {
+		close(before.outdated)
+	}
+}
+
+func hashOf(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// Authenticate returns whose secret this is. Its error is fit to show.
+func (k *Keeper) Authenticate(secret string) (Caller, error) {
+	// Only hashes are compared, so the time that it takes tells nothing of a secret.
+	return k.holder(hashOf(secret))
+}
+
+func (k *Keeper) holder(hash string) (Caller, error) {
+	if hash == k.builtIn {
+		return Caller{BuiltIn, api.RoleAdmin, hash}, nil
+	}
+	switch r, known := k.current.Load().byHash[hash]; {
+	case !known:
+		return Caller{}, errUnknown
+	case r.state() == api.TokenRevoked:
+		return Caller{}, fmt.Errorf("the token %q was revoked at %s; %w", r.Name, r.Revoked.Format(time.RFC3339), ErrEnded)
+	case r.state() == api.TokenExpired:
+		return Caller{}, fmt.Errorf("the token %q expired at %s; %w", r.Name, r.Expires.Format(time.RFC3339), ErrEnded)
+	default:
+		return Caller{r.Name, r.Role, hash}, nil
+	}
+}
+
+// Check says why c's token no longer holds, or is nil.
+func (k *Keeper) Check(c Caller) error {
+	holder, err := k.holder(c.hash)
+	if err == nil && holder != c {
+		return errUnknown
+	}
+	return err
+}
+
+// While returns a context that ends when c's token does, with Check's error as its cause.
+func (k *Keeper) While(ctx context.Context, c Caller) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := func() { cancel(nil) }
+	if c.hash == k.builtIn {
+		return ctx, stop
+	}
+	go func() {
+		for ctx.Err() == nil {
+			tokens := k.current.Load()
+			if err := k.Check(c); err != nil {
+				cancel(err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-tokens.outdated:
+			case <-time.After(min(time.Until(tokens.byHash[c.hash].Expires), time.Minute)): // the clock may be set meanwhile
+			}
+		}
+	}()
+	return ctx, stop
+}
