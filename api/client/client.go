@@ -23,15 +23,24 @@ import (
 type Client struct {
 	server string
 	token  string
+	http   *http.Client
 }
 
-// New returns a client of the daemon at server, a URL such as http://127.0.0.1:8090.
-func New(server, token string) (*Client, error) {
+// New returns a client of the daemon at server, a URL such as http://127.0.0.1:8090. Off loopback it must be https.
+func New(server, token string, options ...Option) (*Client, error) {
 	parsed, err := url.Parse(server)
 	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" || parsed.User != nil {
 		return nil, errors.New("want a URL that starts with http:// or https:// and has no login, such as http://127.0.0.1:8090")
 	}
-	return &Client{server: strings.TrimRight(server, "/"), token: token}, nil
+	var chosen settings
+	for _, option := range options {
+		option(&chosen)
+	}
+	sender, err := chosen.httpClient(parsed)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{server: strings.TrimRight(server, "/"), token: token, http: sender}, nil
 }
 
 // File is YAML or JSON to apply. Its name appears in errors.
@@ -182,7 +191,7 @@ func (c *Client) do(ctx context.Context, call call) ([]byte, error) {
 	if call.contentType != "" {
 		request.Header.Set("Content-Type", call.contentType)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, c.unreachable(errors.Unwrap(err))
 	}
@@ -196,13 +205,13 @@ func (c *Client) do(ctx context.Context, call call) ([]byte, error) {
 	return io.ReadAll(response.Body)
 }
 
-func (c *Client) unreachable(err error) error {
-	return fmt.Errorf("cannot reach the daemon at %s: %w", c.server, err)
-}
-
 func (c *Client) refusal(response *http.Response) error {
+	body, _ := io.ReadAll(response.Body)                                                 // a cut one is no problem document
+	if bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server")) { // net/http's words
+		return fmt.Errorf("%s takes only TLS; use https:// in place of http://", c.server)
+	}
 	problem := new(api.Problem)
-	if json.NewDecoder(response.Body).Decode(problem) != nil || problem.Status == 0 {
+	if json.Unmarshal(body, problem) != nil || problem.Status == 0 {
 		return fmt.Errorf("%s answered %s, and not as firesteel's API does; that is on port 8090 by default", c.server, response.Status)
 	}
 	return problem

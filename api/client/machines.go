@@ -45,7 +45,7 @@ func (c *Client) Console(ctx context.Context, machine string) (io.ReadWriteClose
 		return nil, err
 	}
 	socket, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{ //nolint:bodyclose // Dial does that
-		HTTPHeader: http.Header{"Authorization": {"Bearer " + c.token}},
+		HTTPClient: c.http, HTTPHeader: http.Header{"Authorization": {"Bearer " + c.token}},
 	})
 	switch {
 	case err != nil && response != nil && response.Body != nil:
