@@ -140,12 +140,15 @@ func runPass[T any](p *Profile, in Input, step func(*rendering) (T, *Fault)) pas
 	}
 }
 
+// Redacted stands in for what is secret.
+const Redacted = "REDACTED"
+
 // Masked returns in with a stand-in for the value of each Secret.
 func (in Input) Masked() Input {
 	lookUp := in.Secret
 	in.Secret = func(name, key string) (string, error) {
 		_, err := lookUp(name, key)
-		return "REDACTED", err
+		return Redacted, err
 	}
 	return in
 }

@@ -20,7 +20,7 @@ func newRenderCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "render MACHINE ipxe|grub|ignition|user-data|installer [FILE]|template NAME",
 		Short: "Print the script or the config that a machine gets",
-		Long: `Print the script or the config that a machine gets, with any Secrets in it. This records no event.
+		Long: `Print the script or the config that a machine gets, with any Secrets in it unless it is masked. This records no event.
 Where no attempt is open, a config is shown as the next one would serve it.
 
 meta-data, vendor-data and network-config are cloud-init's other files. installer is the answers for the installer
@@ -56,6 +56,7 @@ The default is the text as it is served. With -o json or yaml a config is indent
 	}
 	command.Flags().StringVar((*string)(&options.Arch), "arch", "", "the `architecture` to render for: amd64 or arm64 (default the machine's, or else amd64)")
 	command.Flags().BoolVar(&options.Provisioning, "provisioning", false, "for ipxe and grub: the script that provision would give a machine that is now sent to its disk")
+	command.Flags().BoolVar(&options.Masked, "masked", false, "put placeholders in the place of Secrets, a cluster's keys and the ticket; always so below the role admin")
 	completeFlag(command, "arch", architectures...)
 	addFormatFlag(command, &output)
 	return command

@@ -115,11 +115,15 @@ func (v *View) TokenLifetime(cluster string) time.Duration {
 // Node gives the files and units that make machine a node: those of the attempt with the host's ticket, or else
 // those that its next would get, with a token that opens nothing.
 func (v *View) Node(machine *api.Machine, host profiles.Host) (api.System, error) {
+	return v.node(machine, host, v.State(machine.Name).Work.Holds(host.Ticket), v.Keys)
+}
+
+func (v *View) node(machine *api.Machine, host profiles.Host, ofAttempt bool, keysOf func(*api.Cluster) (*pki.Keys, error)) (api.System, error) {
 	state, now := v.State(machine.Name), time.Now()
 	node := bootstrap.Node{Name: machine.NodeName(), Role: state.Member.Role, Arch: host.Arch, OS: host.OS, ReadOnly: host.ReadOnly, Server: host.Server}
 	edition, pool := state.Member.Opened.Edition, v.PoolOf(machine)
 	switch {
-	case state.Work.Holds(host.Ticket):
+	case ofAttempt:
 		node.Founds = state.Work.Founds
 	case pool == nil:
 		return api.System{}, errors.New("the machine has left its pool")
@@ -131,7 +135,7 @@ func (v *View) Node(machine *api.Machine, host profiles.Host) (api.System, error
 		return api.System{}, &profiles.Fault{InMachine: true, Field: faults[0].Field, Message: faults[0].Message}
 	}
 	var err error
-	if node.Keys, err = v.Keys(v.Cluster(state.Member.Cluster)); err != nil {
+	if node.Keys, err = keysOf(v.Cluster(state.Member.Cluster)); err != nil {
 		return api.System{}, err
 	}
 	if node.Founds {

@@ -40,6 +40,22 @@ type Keys struct {
 	TokenKey []byte `json:"tokenKey,omitempty"`
 	// Kubeconfig is set only for an existing cluster.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
+
+	placeholder string // set in masked keys
+}
+
+// Masked returns keys that have placeholder wherever k has a key or a certificate, and tokens that depend on nothing.
+func (k *Keys) Masked(placeholder string) *Keys {
+	mask := func(p Pair) (masked Pair) {
+		if p.Certificate != "" {
+			masked.Certificate = placeholder + "\n"
+		}
+		if p.Key != "" {
+			masked.Key = placeholder + "\n"
+		}
+		return masked
+	}
+	return &Keys{CA: mask(k.CA), EtcdCA: mask(k.EtcdCA), FrontProxyCA: mask(k.FrontProxyCA), ServiceAccount: mask(k.ServiceAccount), placeholder: placeholder}
 }
 
 // Generate makes the keys of a new cluster. Its CAs last ten years.
@@ -72,6 +88,9 @@ func (k *Keys) Complete() bool {
 
 // CAHash is the pin by which a joining kubeadm node knows the cluster. It is empty for keys without a CA.
 func (k *Keys) CAHash() string {
+	if k.placeholder != "" {
+		return "sha256:" + k.placeholder
+	}
 	certificates, err := parseCertificates(k.CA.Certificate)
 	if err != nil {
 		return ""

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"math/big"
+	"strings"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -34,6 +35,9 @@ func (k *Keys) Token(ticket string, role api.Role, expires time.Time) Token {
 }
 
 func (k *Keys) derive(part, ticket string, length int) string {
+	if k.placeholder != "" {
+		return strings.Repeat(strings.ToLower(k.placeholder), length)[:length]
+	}
 	mac := hmac.New(sha256.New, k.TokenKey)
 	mac.Write([]byte(part + "\x00" + ticket))
 	// The leading 1 keeps the number long enough. Its last digits are evenly spread.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -24,6 +25,7 @@ type renderInput struct {
 	What         string   `path:"what" enum:"ipxe,grub,ignition,user-data,meta-data,vendor-data,network-config,installer,template"`
 	File         string   `query:"file" doc:"The name of the template, or of the installer's file."`
 	Provisioning bool     `query:"provisioning" doc:"For ipxe and grub: the script that provision would give a machine that is now sent to its disk."`
+	Masked       bool     `query:"masked" doc:"Render with placeholders for Secrets, a cluster's keys and the ticket. Below the role admin it is always so."`
 	Arch         api.Arch `query:"arch" enum:"amd64,arm64" doc:"The default is the machine's, where that is known, and else amd64."`
 }
 
@@ -50,7 +52,7 @@ func (h *handlers) registerActions() {
 	}, h.explain)
 	register(h, viewer, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/machines/{name}/render/{what}", OperationID: "render-machine", Tags: tags,
-		Summary: "Get a machine's script or config, with any Secrets in it", Responses: fileResponse("text/plain", "application/json"),
+		Summary: "Get a machine's script or config, with any Secrets in it unless it is masked", Responses: fileResponse("text/plain", "application/json"),
 	}, h.render)
 }
 
@@ -89,7 +91,10 @@ func (h *handlers) render(_ context.Context, input *renderInput) (*file, error) 
 		return nil, err
 	}
 	d, query := h.Explainer.WithFolder(decision.Decide(view, h.Discovered, mac, time.Now()), mac)
-	if d.Group != nil {
+	if d.Group != nil && input.Masked {
+		return nil, newProblem(http.StatusUnprocessableEntity, "the Matchbox folder answers this machine, and nothing marks what is secret in its files, "+
+			"so they cannot be masked; an admin can see them with `firesteel render`")
+	} else if d.Group != nil {
 		route, ok := map[string]web.Route{"ipxe": web.IPXE, "grub": web.GRUB, "ignition": web.Ignition, "user-data": web.Cloud}[input.What]
 		if !ok {
 			return nil, newProblem(http.StatusNotFound, "the Matchbox folder answers this machine, and has only ipxe, grub, ignition and user-data")
@@ -111,7 +116,13 @@ func (h *handlers) render(_ context.Context, input *renderInput) (*file, error) 
 	}
 	in := d.Input(mac, cmp.Or(input.Arch, view.Arch(d.Subject)), h.Site.URL(), view)
 	in.Private = true
+	if input.Masked {
+		in = view.Mask(in)
+	}
 	rendered, err := renderProfile(d.Profile, in, input)
+	if _, isFault := errors.AsType[*profiles.Fault](err); isFault && input.Masked && d.Profile.Mentions(d.Subject, "secret") {
+		err = fmt.Errorf("%w (each Secret read as %s here; if a template needs the real value, only an admin can render it, without masks)", err, profiles.Redacted)
+	}
 	return rendered, renderProblem(err)
 }
 
