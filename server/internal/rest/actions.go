@@ -13,6 +13,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/access"
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
@@ -84,7 +85,10 @@ func (h *handlers) explain(_ context.Context, input *Named) (*body[api.Explanati
 
 var scriptLoaders = map[string]render.Loader{"ipxe": render.IPXE, "grub": render.GRUB}
 
-func (h *handlers) render(_ context.Context, input *renderInput) (*file, error) {
+func (h *handlers) render(ctx context.Context, input *renderInput) (*file, error) {
+	if caller, _ := access.CallerOf(ctx); !caller.Role.Includes(api.RoleAdmin) {
+		input.Masked = true
+	}
 	view := h.Inventory.View()
 	mac, err := h.findMAC(view, input.Name)
 	if err != nil {
