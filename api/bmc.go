@@ -68,7 +68,7 @@ func (f Fingerprint) String() string { return "sha256:" + hex.EncodeToString(f[:
 // MarshalText spells the fingerprint as String does.
 func (f Fingerprint) MarshalText() ([]byte, error) { return []byte(f.String()), nil }
 
-var fingerprintTrimmings = strings.NewReplacer("sha256 fingerprint=", "", "sha256:", "", ":", "", " ", "")
+var fingerprintTrimmings = strings.NewReplacer("sha256 fingerprint=", "", "sha256:", "", "sha-256:", "", "sha256=", "", ":", "", " ", "", "-", "", "\n", "")
 
 // UnmarshalText also reads what OpenSSL and browsers show.
 func (f *Fingerprint) UnmarshalText(text []byte) error {

@@ -30,6 +30,7 @@ type Config struct {
 	TFTPSinglePort    bool
 	HTTP              string
 	API               string
+	APICert, APIKey   string
 	RouterAdvert      string
 	Loaders           []string
 	Load              []string
@@ -76,8 +77,8 @@ func (c Config) check() error {
 			return fmt.Errorf("--%s %q: want an address and a port, such as %s, or off", listener.flag, listener.address, listener.example)
 		}
 	}
-	if host, _, _ := net.SplitHostPort(c.API); c.API != Off && host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return fmt.Errorf("--api %q: the API has no TLS, so it listens only on loopback; reach it through SSH or a proxy with TLS", c.API)
+	if (c.APICert == "") != (c.APIKey == "") {
+		return errors.New("--api-cert and --api-key go together; give both, or neither for a generated certificate")
 	}
 	if m := c.Matchbox; m.DataPath == "" && (m.AssetsPath+m.RPCAddress+m.KeyRingPath != "" || c.MatchboxAnswerAll) {
 		return errors.New("the other --matchbox- flags need --matchbox-dir")

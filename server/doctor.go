@@ -39,12 +39,12 @@ func Doctor(ctx context.Context, config Config, probeTime time.Duration) []api.C
 			settings.Status, settings.Message = api.CheckWarning, doubt
 		}
 	}
-	return append([]api.Check{settings}, doctor.Run(ctx, doctor.Config{
+	return slices.Concat([]api.Check{settings}, p.checkCertificate(), doctor.Run(ctx, doctor.Config{
 		DHCP: config.DHCP, Interfaces: config.Interfaces, Subnets: p.subnets, Advertise: p.address.advertised, Ports: config.ports(),
 		RouterAdvert: config.DHCP != Off && config.RouterAdvert != Off, Discover: config.Discover, ChoseARM64: p.chosen[api.UEFIARM64] != "",
-		DataDir: p.data.folder, Private: []string{TokenFile, keyFile}, Site: p.site, ProbeTime: probeTime,
+		DataDir: p.data.folder, Private: []string{TokenFile, keyFile, generatedPair + ".key"}, Site: p.site, ProbeTime: probeTime,
 		BootAddress: p.address.addressFor, Ask: p.ask, Read: p.read,
-	})...)
+	}))
 }
 
 // Snippet returns the configuration with which a site's own DHCP server, which is dnsmasq, isc or kea, sends
@@ -132,7 +132,11 @@ func (p *patient) ask(ctx context.Context) (api.Checkup, error) {
 	if err != nil {
 		return api.Checkup{}, err
 	}
-	daemon, err := client.New("http://"+p.config.API, strings.TrimSpace(string(token)))
+	endpoint, err := ReadEndpoint(p.data.folder)
+	if _, port, _ := net.SplitHostPort(p.config.API); err != nil || !strings.HasSuffix(endpoint.URL, ":"+port) { // only that port's holder is known
+		return api.Checkup{}, fmt.Errorf("%s does not name a daemon on port %s", p.data.path(endpointFile), port)
+	}
+	daemon, err := client.New(endpoint.URL, strings.TrimSpace(string(token)), client.WithFingerprint(endpoint.Fingerprint))
 	if err != nil {
 		return api.Checkup{}, err
 	}

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	stdlog "log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -26,7 +27,7 @@ func httpTask(listener net.Listener, handler http.Handler, readLimit time.Durati
 		ReadTimeout:       readLimit,
 		IdleTimeout:       time.Minute,
 		MaxHeaderBytes:    16 << 10,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelError),
+		ErrorLog:          stdlog.New(&httpErrors{log: log}, "", 0),
 		// A wrapped listener would hide sendfile, so connections are counted here.
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			if state == http.StateNew && connections.Add(1) > maxConnections {

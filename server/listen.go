@@ -162,9 +162,12 @@ func (s *Server) listenBootHTTP(ctx context.Context, routes http.Handler) error 
 
 func (s *Server) listenAPI(ctx context.Context) error {
 	if s.config.API == Off {
-		return nil
+		return s.unpublish()
 	}
 	listener, err := listen.TCP(ctx, s.config.API, stallLimit, "--api with another address, or off")
+	if err == nil {
+		listener, err = s.secureAPI(listener)
+	}
 	if err != nil {
 		return err
 	}

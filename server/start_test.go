@@ -29,7 +29,7 @@ func TestBadSettingsNameTheirFlag(t *testing.T) {
 	for want, change := range map[string]func(*Config){
 		`--dhcp "relay": use proxy, server or off`: func(c *Config) { c.DHCP = "relay" },
 		`--http "8080": want an address`:           func(c *Config) { c.HTTP = "8080" },
-		"listens only on loopback":                 func(c *Config) { c.API = ":8090" },
+		"--api-cert and --api-key go together":     func(c *Config) { c.APICert = "api.crt" },
 		`--advertise "boot.test"`:                  func(c *Config) { c.Advertise = "boot.test" },
 		"--tftp-block-size 100":                    func(c *Config) { c.TFTPBlockSize = 100 },
 		"--load: open nowhere.yaml":                func(c *Config) { c.Load = []string{"nowhere.yaml"} },

@@ -32,7 +32,8 @@ func newRootCommand() *cobra.Command {
 		Long: `firesteel boots bare metal from the network, and says why a machine did not boot.
 
 "firesteel serve" is the daemon. The other commands call it at FIRESTEEL_SERVER with FIRESTEEL_TOKEN,
-and by default the local daemon with the admin.token in its data folder.`,
+and by default the local daemon with the admin.token in its data folder. Over https they trust the
+certificate with FIRESTEEL_FINGERPRINT, or the CA in the file FIRESTEEL_CA, or else the system's CAs.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -45,6 +46,7 @@ and by default the local daemon with the admin.token in its data folder.`,
 		newServeCommand(), newDoctorCommand(), newMatchboxCommand(), newApplyCommand(), newGetCommand(), newDeleteCommand(),
 		newExplainCommand(), newRenderCommand(), newEventsCommand(), newBackupCommand(), newPowerCommand(), newConsoleCommand(),
 		newOSCommand(), newAssetsCommand(), newLoadersCommand(), newProfileCommand(), newConvertCommand(), newRolloutCommand(), newKubeconfigCommand(),
+		newFingerprintCommand(),
 	)
 	root.AddCommand(newLifecycleCommands()...)
 	return root

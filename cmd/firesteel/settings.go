@@ -40,7 +40,7 @@ func variableFor(flag string) string {
 // strayVariables describes each variable that looks like a setting of ours and is none. They are not
 // refused: Kubernetes sets its own with a service's name in front.
 func strayVariables(flags *pflag.FlagSet) []string {
-	known := []string{"FIRESTEEL_SERVER", "FIRESTEEL_TOKEN"}
+	known := []string{"FIRESTEEL_SERVER", "FIRESTEEL_TOKEN", "FIRESTEEL_FINGERPRINT", "FIRESTEEL_CA"}
 	flags.VisitAll(func(flag *pflag.Flag) { known = append(known, variableFor(flag.Name)) })
 	var strays []string
 	for _, variable := range os.Environ() {

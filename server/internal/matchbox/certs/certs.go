@@ -1,4 +1,4 @@
-// Package certs makes the files for the mutual TLS of Matchbox's gRPC API.
+// Package certs makes the files for the mutual TLS of Matchbox's gRPC API, and the REST API's own pair.
 package certs
 
 import (

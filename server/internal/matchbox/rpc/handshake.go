@@ -8,10 +8,10 @@ import (
 	"log/slog"
 	"net"
 	"strings"
-	"sync"
-	"time"
 
 	"google.golang.org/grpc/credentials"
+
+	"github.com/firesteel/firesteel/server/internal/quiet"
 )
 
 // gate is TLS that says why it refuses. The client is seldom told more than that its time ran out.
@@ -60,39 +60,16 @@ func advise(err error) string {
 	return "the client must finish a handshake of TLS 1.2 or later, for HTTP/2"
 }
 
-const (
-	refusalPeriod     = time.Minute
-	refusalsPerPeriod = 20
-)
-
-// refusals logs each kind of refusal of each host once in a period, since clients retry, and only so many in all.
+// refusals logs each kind of refusal of each host, within the limits of a quiet.Log.
 type refusals struct {
-	log *slog.Logger
-
-	mu       sync.Mutex
-	since    time.Time
-	logged   map[refusal]bool
-	unlogged int // since the last line
+	log   *slog.Logger
+	lines quiet.Log
 }
-
-type refusal struct{ host, advice string }
 
 func (r *refusals) report(address string, cause error) {
 	host, _, _ := net.SplitHostPort(address)
-	this := refusal{host, advise(cause)}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if time.Since(r.since) >= refusalPeriod {
-		r.since, r.logged = time.Now(), map[refusal]bool{}
+	advice := advise(cause)
+	if log, ok := r.lines.Admit(r.log, host+" "+advice); ok {
+		log.Warn("refused a gRPC connection", "from", address, "cause", fmt.Sprintf("%.300s", cause), "advice", advice)
 	}
-	if r.logged[this] || len(r.logged) == refusalsPerPeriod {
-		r.unlogged++
-		return
-	}
-	log := r.log
-	if r.unlogged > 0 {
-		log = log.With("unlogged", r.unlogged)
-	}
-	r.logged[this], r.unlogged = true, 0
-	log.Warn("refused a gRPC connection", "from", address, "cause", fmt.Sprintf("%.300s", cause), "advice", this.advice)
 }

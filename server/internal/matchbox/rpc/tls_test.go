@@ -10,6 +10,7 @@ import (
 	"time"
 
 	. "github.com/firesteel/firesteel/internal/testkit"
+	"github.com/firesteel/firesteel/server/internal/quiet"
 )
 
 func TestNewNamesTheFileAtFault(t *testing.T) {
@@ -80,8 +81,8 @@ func TestRefusalsDoNotFloodTheLog(t *testing.T) {
 		for host := range 100 {
 			r.report(fmt.Sprintf("198.51.100.%d:1", host), cause)
 		}
-		Equal(t, "lines of many hosts", strings.Count(log.String(), "\n"), refusalsPerPeriod)
-		time.Sleep(refusalPeriod)
+		Equal(t, "lines of many hosts", strings.Count(log.String(), "\n"), quiet.LinesPerPeriod)
+		time.Sleep(quiet.Period)
 		r.report("192.0.2.1:1", cause)
 		Contains(t, log.String(), "unlogged=99", "unlogged=81 from=192.0.2.1:1")
 	})
