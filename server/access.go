@@ -22,7 +22,7 @@ func openOrLockOut[T any](s *Server, name, consequence string, open func(store.B
 	file, err := store.Open(s.data.path(name))
 	if err == nil {
 		var opened *T
-		if opened, err = open(file); err == nil {
+		if opened, err = open(s.counted(name, file)); err == nil {
 			s.closers = append(s.closers, func() { file.Close() })
 			return opened, nil
 		}
@@ -30,7 +30,7 @@ func openOrLockOut[T any](s *Server, name, consequence string, open func(store.B
 	}
 	err = fmt.Errorf("%w; mend %s or move it aside, and restart the daemon", err, s.data.path(name))
 	s.config.Log.Error(consequence, "error", err)
-	return open(unfitStore{err})
+	return open(s.counted(name, unfitStore{err}))
 }
 
 type unfitStore struct{ cause error }

@@ -39,6 +39,8 @@ type Config struct {
 	MatchboxAnswerAll bool
 	HooksDir          string
 	OSMirrors         []string
+	Webhook           string
+	WebhookKeyFile    string
 	Log               *slog.Logger
 }
 
@@ -84,7 +86,7 @@ func (c Config) check() error {
 		return errors.New("the other --matchbox- flags need --matchbox-dir")
 	}
 	_, err := c.advertised()
-	return err
+	return cmp.Or(err, c.checkWebhook())
 }
 
 // advertised reads Advertise. Its port is 0 where none is given.

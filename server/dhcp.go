@@ -47,7 +47,7 @@ func (s *Server) openLeases() error {
 	if err != nil {
 		return err
 	}
-	if s.leases, err = leases.Open(file, s.config.Log); err != nil {
+	if s.leases, err = leases.Open(s.counted(leasesFile, file), s.config.Log); err != nil {
 		file.Close()
 		return fmt.Errorf("%s %w", path, err)
 	}

@@ -173,7 +173,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 	}
 	config := rest.Config{
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Access: s.access,
-		Backup: s.data.backup, Stopping: s.stopping, Log: s.config.Log,
+		Backup: s.data.backup, BackedUp: s.metrics.BackedUp, Stopping: s.stopping, Log: s.config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases,
 		DHCP: s.config.DHCP, Control: s.control, Clusters: s.clusters,
 		Lister: &listing.Lister{Inventory: s.inventory, Discovered: s.discovered, Explainer: s.explainer, Clusters: s.clusters, Driver: s.driver},
@@ -181,7 +181,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 	if s.leases != nil {
 		config.Leases, config.EndLease = s.leases.List, s.dhcp.EndLease
 	}
-	s.add(httpTask(listener, rest.New(config), 5*time.Minute, s.config.Log), func() { listener.Close() })
+	s.add(httpTask(listener, s.withMetrics(rest.New(config)), 5*time.Minute, s.config.Log), func() { listener.Close() })
 	s.addresses.API = listener.Addr()
 	return nil
 }

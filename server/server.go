@@ -24,9 +24,11 @@ import (
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/leases"
 	"github.com/firesteel/firesteel/server/internal/matchbox/web"
+	"github.com/firesteel/firesteel/server/internal/metrics"
 	"github.com/firesteel/firesteel/server/internal/releases"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
+	"github.com/firesteel/firesteel/server/internal/webhook"
 )
 
 // task serves until its context ends.
@@ -52,6 +54,8 @@ type Server struct {
 	releases   *releases.Keeper
 	folder     *web.Site // nil without a Matchbox folder
 	matchbox   decision.Matchbox
+	metrics    *metrics.Metrics
+	webhook    *webhook.Sender // nil without --webhook
 	addresses  Addresses
 
 	tasks    []task
@@ -68,7 +72,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, timeline: timeline.New(), discovered: discovery.New(config.Discover), stopping: make(chan struct{})}
-	for _, step := range []task{s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.endRestoredWork, s.listen, s.Load} {
+	for _, step := range []task{s.prepareMonitoring, s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.endRestoredWork, s.listen, s.Load} {
 		if err := step(ctx); err != nil {
 			s.closers.close()
 			return nil, err

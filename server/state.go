@@ -48,11 +48,11 @@ func (s *Server) openState(context.Context) (err error) {
 	if err := s.openCache(); err != nil {
 		return err
 	}
-	config := inventory.Config{Backend: s.data.store, Sealer: s.data.sealer, Observer: observer{s}, Catalogue: s.releases.Catalogue, Current: s.releases.Current}
+	config := inventory.Config{Backend: s.counted(inventoryFile, s.data.store), Sealer: s.data.sealer, Observer: observer{s}, Catalogue: s.releases.Catalogue, Current: s.releases.Current}
 	if s.folder != nil {
 		s.site.MoreAssets, config.Exposed = s.folder.Assets, s.exposedToMatchbox
 	}
-	config.Site, config.InRange = s.site, s.config.inRange
+	config.Site, config.InRange, config.Transitioned = s.site, s.config.inRange, s.transitioned
 	config.Holder = func(address netip.Addr) (api.MAC, bool) { return s.leases.Holder(address) }
 	if config.Unleased, err = s.config.whyUnleased(); err != nil {
 		return err
@@ -96,7 +96,7 @@ func (s *Server) restoreDiscovered() error {
 	}
 	s.closers = append(s.closers, func() { file.Close() })
 	view := s.inventory.View()
-	keeper, err := discovery.Restore(s.discovered, file, func(stranger *discovery.Stranger) bool {
+	keeper, err := discovery.Restore(s.discovered, s.counted(discoveredFile, file), func(stranger *discovery.Stranger) bool {
 		return !slices.ContainsFunc(stranger.MACs, func(mac api.MAC) bool { return view.Owner(mac) != nil })
 	}, s.config.Log)
 	if err == nil {
@@ -123,7 +123,7 @@ func (s *Server) prepareDriver(context.Context) error {
 	}
 	s.driver = driver.New(driver.Config{
 		Inventory: s.inventory, Timeline: s.timeline, LastBoot: s.explainer.LastBoot, Drain: s.clusters.Drain, Log: s.config.Log,
-		BMCs: bmc.New(bmc.Config{HooksDir: hooks, Interfaces: s.config.Interfaces}),
+		BMCs: s.metrics.BMCs(bmc.New(bmc.Config{HooksDir: hooks, Interfaces: s.config.Interfaces})),
 		Fetch: func(ctx context.Context, machine *api.Machine) error {
 			return s.releases.Fetch(ctx, machine, func(message string) { s.notePhase(machine, message, false) })
 		},
@@ -162,7 +162,7 @@ func (s *Server) restoreEvents() error {
 	}
 	s.closers = append(s.closers, func() { events.Close() })
 	view := s.inventory.View()
-	return s.journal.Restore(events, func(event *timeline.Event) bool {
+	return s.journal.Restore(s.counted(eventsFile, events), func(event *timeline.Event) bool {
 		owner := view.Owner(event.MAC)
 		return (owner != nil && owner.Name == event.Machine) || (event.Machine == "" && s.timeline.Named(event.MAC))
 	})

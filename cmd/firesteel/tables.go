@@ -17,7 +17,7 @@ import (
 )
 
 var columns = map[api.Kind][]string{
-	api.KindMachine: {"NAME", "MACS", "POOL", "PROFILE", "PHASE", "LAST BOOT", "LABELS"},
+	api.KindMachine: {"NAME", "MACS", "POOL", "PROFILE", "PHASE", "POWER", "LAST BOOT", "LABELS"},
 	api.KindProfile: {"NAME", "REVISION", "OS", "CHANNEL", "VERSION", "BOOTS", "CONFIG", "INSTALLS", "LABELS"},
 	api.KindPool:    {"NAME", "PROFILE", "CLUSTER", "ROLE", "MACHINES", "AVAILABLE", "OUTDATED", "FAILED", "ROLLOUT", "LABELS"},
 	api.KindCluster: {"NAME", "DISTRIBUTION", "VERSION", "ENDPOINT", "PHASE", "CONTROLLERS", "WORKERS", "POOLS", "LABELS"},
@@ -41,6 +41,7 @@ func printResources(command *cobra.Command, kind api.Kind, items []api.Resource)
 		rows = append(rows, slices.Concat([]string{meta.Name}, cells(item), []string{strings.Join(labels, ",")}))
 	}
 	dropIfEmpty(rows, "POOL")
+	dropIfEmpty(rows, "POWER")
 	printTable(command.OutOrStdout(), rows)
 	for _, item := range items {
 		for _, message := range messages(item) {
@@ -81,6 +82,14 @@ func noted(text, note string) string {
 	return cmp.Or(text, "-") + " (" + note + ")"
 }
 
+// powerCell says when, since a reading may be days old.
+func powerCell(reading *api.PowerReading) string {
+	if reading == nil || reading.State == api.PowerUnknown {
+		return ""
+	}
+	return cmp.Or(string(reading.State), "error") + ", " + wording.Ago(reading.Time)
+}
+
 // cells is the columns between the name and the labels.
 func cells(item api.Resource) []string {
 	revision := strconv.FormatUint(item.Metadata().Revision, 10)
@@ -91,7 +100,7 @@ func cells(item api.Resource) []string {
 			lastBoot = fmt.Sprintf("%s (%s), %s", boot.State, boot.Step, wording.Ago(boot.Time))
 		}
 		profile := noted(cmp.Or(item.Profile, item.Status.Profile), wording.Outdated(item))
-		return []string{wording.MACs(item.MACs, ","), item.Status.Pool, profile, noted(string(item.Status.Phase), wording.PhaseNotes(item)), lastBoot}
+		return []string{wording.MACs(item.MACs, ","), item.Status.Pool, profile, noted(string(item.Status.Phase), wording.PhaseNotes(item)), powerCell(item.Status.Power), lastBoot}
 	case *api.Profile:
 		installs := "no"
 		if item.Install != nil {

@@ -45,6 +45,10 @@ func (s *Stranger) Machine() *api.Machine {
 
 // List is safe for concurrent use.
 type List struct {
+	// Listed is told of each stranger that the boot network adds. It is set before the first use, and must not block
+	// or use the list.
+	Listed func(*Stranger)
+
 	bootAgent bool
 
 	mu           sync.Mutex
@@ -54,7 +58,7 @@ type List struct {
 
 // New returns an empty list. With bootAgent, strangers are to have their hardware read.
 func New(bootAgent bool) *List {
-	l := &List{bootAgent: bootAgent, byMAC: map[api.MAC]*Stranger{}}
+	l := &List{Listed: func(*Stranger) {}, bootAgent: bootAgent, byMAC: map[api.MAC]*Stranger{}}
 	l.unread, _ = simplelru.NewLRU(maxUnread, l.dropped)
 	l.read, _ = simplelru.NewLRU(maxRead, l.dropped)
 	return l
@@ -98,7 +102,9 @@ func (l *List) Heard(mac api.MAC) {
 	if stranger := l.byMAC[mac]; stranger != nil {
 		l.shelf(stranger).Get(stranger.MACs[0])
 	} else if isPort(mac) {
-		l.add(&Stranger{MACs: []api.MAC{mac}, Since: time.Now().UTC().Truncate(time.Second)})
+		stranger = &Stranger{MACs: []api.MAC{mac}, Since: time.Now().UTC().Truncate(time.Second)}
+		l.add(stranger)
+		l.Listed(stranger)
 	}
 }
 
@@ -108,7 +114,8 @@ func (l *List) Read(mac api.MAC, hardware *api.Hardware, free func(api.MAC) bool
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	read := &Stranger{MACs: []api.MAC{mac}, Since: time.Now().UTC().Truncate(time.Second), Hardware: hardware}
-	if known := l.byMAC[mac]; !isPort(mac) || (known != nil && known.Hardware != nil) {
+	known := l.byMAC[mac]
+	if !isPort(mac) || (known != nil && known.Hardware != nil) {
 		return
 	} else if known != nil {
 		read.Since = known.Since
@@ -119,7 +126,9 @@ func (l *List) Read(mac api.MAC, hardware *api.Hardware, free func(api.MAC) bool
 			read.MACs = append(read.MACs, nic.MAC)
 		}
 	}
-	l.add(read)
+	if l.add(read); known == nil {
+		l.Listed(read)
+	}
 }
 
 // Forget drops the stranger that has mac, if there is one.
@@ -155,6 +164,13 @@ func (l *List) Unread(mac api.MAC) *api.Machine {
 		return nil
 	}
 	return stranger.Machine()
+}
+
+// Len is how many strangers there are.
+func (l *List) Len() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.unread.Len() + l.read.Len()
 }
 
 // All returns the strangers in the order of their names.

@@ -26,6 +26,8 @@ type Config struct {
 	Sealer   cipher.AEAD
 	Site     render.Site
 	Observer Observer
+	// Transitioned, if set, is told before the Observer, and on the same terms.
+	Transitioned func(Transition)
 	// Current, if set, looks up what version: current stands for. With an error it may give a version to make do with.
 	Current   func(context.Context, api.Need) (string, error)
 	Catalogue *catalogue.Catalogue // nil for the built-in one
@@ -61,6 +63,9 @@ type Inventory struct {
 
 // Open loads the inventory.
 func Open(config Config) (*Inventory, error) {
+	if config.Transitioned == nil {
+		config.Transitioned = func(Transition) {}
+	}
 	inventory := &Inventory{config: config}
 	return inventory, inventory.load()
 }
@@ -135,6 +140,7 @@ func (i *Inventory) catchUp() error {
 }
 
 func (i *Inventory) tellOfReload(before *View) {
+	tellDifferences(before, i.View(), i.config.Transitioned)
 	for machine := range before.Machines() {
 		i.config.Observer.Edited(machine.Name, machineIn(i.View().Get(api.KindMachine, machine.Name)))
 	}
@@ -186,6 +192,7 @@ func (i *Inventory) commit(ctx context.Context, work *work, p *plan) (err error)
 		return fmt.Errorf("cannot store the change: %w", err)
 	}
 	i.view.Store(p.next)
+	p.tellTransitions(i.config.Transitioned)
 	p.tell(i.config.Observer)
 	return nil
 }

@@ -35,6 +35,13 @@ func (v *View) Busy() iter.Seq2[*api.Machine, lifecycle.State] {
 	}
 }
 
+// States yields the state of each machine that has any other than lifecycle.New.
+func (v *View) States() iter.Seq[lifecycle.State] {
+	return func(yield func(lifecycle.State) bool) {
+		v.states.Scan(func(_ string, state lifecycle.State) bool { return yield(state) })
+	}
+}
+
 // Pin returns the profile of that name as it is now, or nil.
 func (v *View) Pin(name string) (*profiles.Profile, lifecycle.Pin) {
 	entry := v.Get(api.KindProfile, name)
@@ -64,18 +71,20 @@ func newDraft(base, view *View) *Draft {
 
 type move struct {
 	machine *api.Machine
+	before  lifecycle.State
 	lifecycle.Change
 }
 
 // Set gives machine a state, unless it has that one.
 func (d *Draft) Set(machine *api.Machine, change lifecycle.Change) {
-	if change.State == d.State(machine.Name) {
+	before := d.State(machine.Name)
+	if change.State == before {
 		return
 	}
 	change.Unstored = false
 	d.followFounder(machine, change.State)
 	d.setState(nameKey(machine.Name), change.State)
-	d.moves = append(d.moves, move{machine, change})
+	d.moves = append(d.moves, move{machine, before, change})
 }
 
 // withUnstored is the view before the plan, in which the attempts that it would have moved are marked.

@@ -88,6 +88,22 @@ func (f *File) List() []api.Lease {
 	return list
 }
 
+// Count is how many leases List would give, by state.
+func (f *File) Count() map[api.LeaseState]int {
+	if f == nil {
+		return nil
+	}
+	counts, now := map[api.LeaseState]int{}, time.Now()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, lease := range f.stored {
+		if lease.Expires.After(now) {
+			counts[lease.State]++
+		}
+	}
+	return counts
+}
+
 // Holder is the client that has address now. A nil File has none.
 func (f *File) Holder(address netip.Addr) (mac api.MAC, held bool) {
 	if f == nil {

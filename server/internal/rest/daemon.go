@@ -43,6 +43,9 @@ func (h *handlers) registerDaemon() {
 		Summary: "Get the inventory and the key to its Secrets, as a tar archive", Responses: fileResponse("application/x-tar"),
 	}, func(context.Context, *struct{}) (*file, error) {
 		archive, err := h.Backup()
+		if err == nil {
+			h.BackedUp()
+		}
 		return &file{"application/x-tar", archive}, err
 	})
 }

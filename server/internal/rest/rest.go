@@ -52,6 +52,8 @@ type Config struct {
 	EndLease func(context.Context, netip.Addr) error
 	// Backup returns an archive of all that a restore needs.
 	Backup func() ([]byte, error)
+	// BackedUp is told of each backup that was served.
+	BackedUp func()
 	// Stopping is closed when the daemon begins to shut down.
 	Stopping <-chan struct{}
 	Log      *slog.Logger

@@ -32,11 +32,14 @@ type Timeline struct {
 	// Named reports whether something other than a machine names a MAC, whose events are then kept as a
 	// machine's are. It is set before the first use.
 	Named func(api.MAC) bool
+	// Recorded is told of each new event, and must not block. It too is set before the first use.
+	Recorded func(*Event)
 
 	mu        sync.Mutex
 	lastID    uint64
 	known     map[api.MAC][]*Event
 	unknown   *simplelru.LRU[api.MAC, []*Event] // kept apart, so that a flood of them pushes out nothing else
+	heard     map[api.MAC]struct{}              // those of known with an event since TakeHeard
 	recent    []*Event                          // of all MACs, in order
 	addresses *simplelru.LRU[netip.Addr, sighting]
 	downloads map[api.MAC]int   // how many are under way
@@ -52,7 +55,7 @@ type sighting struct {
 // New returns an empty timeline.
 func New() *Timeline {
 	t := &Timeline{known: map[api.MAC][]*Event{}, downloads: map[api.MAC]int{}, unsaved: map[uint64]*Event{}}
-	t.Named = func(api.MAC) bool { return false }
+	t.Named, t.Recorded, t.heard = func(api.MAC) bool { return false }, func(*Event) {}, map[api.MAC]struct{}{}
 	t.unknown, _ = simplelru.NewLRU[api.MAC, []*Event](maxUnknown, nil)
 	t.addresses, _ = simplelru.NewLRU[netip.Addr, sighting](maxAddresses, nil)
 	return t
@@ -61,6 +64,7 @@ func New() *Timeline {
 // Record adds event, and gives it its ID.
 func (t *Timeline) Record(event *Event) {
 	event.stranger = event.Machine == "" && !t.Named(event.MAC)
+	t.Recorded(event)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// IDs follow the clock, so that they still grow after a restart that lost the latest events.
@@ -91,7 +95,7 @@ func (t *Timeline) add(event *Event) {
 		t.discard(events[at])
 		events = slices.Delete(events, at, at+1)
 	}
-	t.known[event.MAC] = events
+	t.known[event.MAC], t.heard[event.MAC] = events, struct{}{}
 }
 
 // shares keeps a monitor that polls a machine's script, or a config with many files, from pushing its boot out.
@@ -130,6 +134,7 @@ func (t *Timeline) Forget(mac api.MAC) {
 		t.discard(event)
 	}
 	delete(t.known, mac)
+	delete(t.heard, mac)
 	t.unknown.Remove(mac)
 }
 
@@ -144,6 +149,15 @@ func (t *Timeline) Of(macs []api.MAC) []*Event {
 	t.mu.Unlock()
 	slices.SortFunc(events, func(a, b *Event) int { return cmp.Compare(a.ID, b.ID) })
 	return events
+}
+
+// TakeHeard returns the known MACs that have had an event since the last call. It has room for one caller.
+func (t *Timeline) TakeHeard() map[api.MAC]struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	heard := t.heard
+	t.heard = map[api.MAC]struct{}{}
+	return heard
 }
 
 // Recent returns the latest events of all MACs that came after the given ID, oldest first.
