@@ -49,6 +49,7 @@ type Effect struct {
 	Phase        Phase   `json:"phase" doc:"After the command."`
 	Message      string  `json:"message"`
 	ManualStep   string  `json:"manualStep,omitempty" doc:"What someone has to do at the machine."`
+	Erases       string  `json:"erases,omitempty" doc:"The disks whose content is lost, in words."`
 	NeedsConfirm bool    `json:"needsConfirm,omitempty"`
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/rest"
 	"github.com/firesteel/firesteel/server/internal/routeradv"
 	"github.com/firesteel/firesteel/server/internal/timeline"
+	"github.com/firesteel/firesteel/server/internal/webui"
 	"github.com/firesteel/firesteel/tftp"
 )
 
@@ -181,7 +182,8 @@ func (s *Server) listenAPI(ctx context.Context) error {
 	if s.leases != nil {
 		config.Leases, config.EndLease = s.leases.List, s.dhcp.EndLease
 	}
-	s.add(httpTask(listener, s.withMetrics(rest.New(config)), 5*time.Minute, s.config.Log), func() { listener.Close() })
+	page := webui.New(webui.Config{API: s.withMetrics(rest.New(config)), Access: s.access, Lister: config.Lister, Log: s.config.Log})
+	s.add(httpTask(listener, page, 5*time.Minute, s.config.Log), func() { listener.Close() })
 	s.addresses.API = listener.Addr()
 	return nil
 }

@@ -137,7 +137,8 @@ func (r *run) orderOne(draft *inventory.Draft, t *target) error {
 		return err
 	}
 	t.effect = api.Effect{
-		Machine: t.name, Outcome: api.Updated, Phase: answer.Phase, Message: answer.Message, ManualStep: answer.ManualStep, NeedsConfirm: answer.NeedsConfirm,
+		Machine: t.name, Outcome: api.Updated, Phase: answer.Phase, Message: answer.Message, ManualStep: answer.ManualStep,
+		Erases: answer.Erases, NeedsConfirm: answer.NeedsConfirm,
 	}
 	switch {
 	case t.stranger != nil && r.Verb == api.VerbAccept:

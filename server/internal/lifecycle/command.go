@@ -42,6 +42,7 @@ type Order struct {
 type Answer struct {
 	Change
 	ManualStep   string
+	Erases       string // the disks, in words
 	NeedsConfirm bool
 }
 
@@ -122,9 +123,11 @@ func (s State) open(o Order, purpose api.Purpose) Answer {
 	var a Answer
 	switch purpose {
 	case api.PurposeInstall:
-		a.State, a.Message = s.enter(api.PhaseProvisioning, o.Now), w.planInstall(o, s)
+		a.State, a.Erases = s.enter(api.PhaseProvisioning, o.Now), w.planInstall(o, s)
+		a.Message = fmt.Sprintf("install the profile %s (revision %d), erasing %s", o.Pin.Name, o.Pin.Revision, a.Erases)
 	case api.PurposeWipe:
-		a.State, a.Message = s.enter(api.PhaseReleasing, o.Now), w.planWipe(o, s.Installed)
+		a.State, a.Erases = s.enter(api.PhaseReleasing, o.Now), w.planWipe(o, s.Installed)
+		a.Message = "release it, erasing " + a.Erases
 	case api.PurposeInspect:
 		a.State, a.Message = s, "restart it to read its hardware"
 	case api.PurposeReboot:

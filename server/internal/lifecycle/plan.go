@@ -2,13 +2,12 @@ package lifecycle
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/firesteel/firesteel/api"
 )
 
 // planInstall fills in w, and says what it will do.
-func (w *Work) planInstall(o Order, s State) string {
+func (w *Work) planInstall(o Order, s State) (erased string) {
 	install := o.Profile.Spec().Install
 	w.Timeout, w.FirstBoot = cmp.Or(install.Timeout, defaultTimeout), o.Profile.ReportsFirstBoot(o.Machine)
 	w.Rule = *cmp.Or(o.Machine.Disk, install.Disk, &api.DiskRule{})
@@ -19,7 +18,7 @@ func (w *Work) planInstall(o Order, s State) string {
 	}
 	spec := o.Profile.Spec()
 	w.Vendor, w.OwnBoot = o.Profile.UsesInstaller(), spec.Script != "" || install.Answers != "" || (spec.Boot != nil && (spec.Boot.Kernel != "" || len(spec.Boot.Initrd) > 0))
-	erased := w.Disk.String()
+	erased = w.Disk.String()
 	switch {
 	case !w.Agent:
 		erased = "whatever its installer picks"
@@ -30,7 +29,7 @@ func (w *Work) planInstall(o Order, s State) string {
 		erased += ", and all its other disks"
 	}
 	w.MaxTries = cmp.Or(install.Tries, w.MaxTries)
-	return fmt.Sprintf("install the profile %s (revision %d), erasing %s", o.Pin.Name, o.Pin.Revision, erased)
+	return erased
 }
 
 func namesOneDisk(rule *api.DiskRule) bool { return rule != nil && rule.Serial+rule.WWN != "" }
@@ -44,7 +43,7 @@ func sameDisk(installed *api.Installation) *api.DiskRule {
 }
 
 // planWipe prefers the disk that was installed on to a rule, which may have changed, or may now pick another.
-func (w *Work) planWipe(o Order, installed *api.Installation) string {
+func (w *Work) planWipe(o Order, installed *api.Installation) (erased string) {
 	rule := o.Machine.Disk
 	if rule == nil && o.Profile != nil && o.Profile.Spec().Install != nil {
 		rule = o.Profile.Spec().Install.Disk
@@ -53,8 +52,8 @@ func (w *Work) planWipe(o Order, installed *api.Installation) string {
 		rule = cmp.Or(sameDisk(installed), rule)
 	}
 	if w.AllDisks = o.AllDisks; w.AllDisks {
-		return "release it, erasing all its disks"
+		return "all its disks"
 	}
 	w.Disk = *cmp.Or(rule, &api.DiskRule{})
-	return "release it, erasing " + w.Disk.String()
+	return w.Disk.String()
 }

@@ -53,6 +53,14 @@ func (i Item) Labels() map[string]string {
 	return discovery.Labels(i.Resource.Metadata().Labels, i.State.Hardware)
 }
 
+// Profile is the name of a machine's own profile, or of its pool's, or "".
+func (i Item) Profile() string {
+	if i.view == nil {
+		return ""
+	}
+	return i.view.ProfileName(i.Resource.(*api.Machine))
+}
+
 // Find returns the resource of that name. A machine may also be named by a MAC.
 func (l *Lister) Find(view *inventory.View, kind api.Kind, name string) (Item, bool) {
 	if kind == api.KindMachine {

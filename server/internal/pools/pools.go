@@ -108,7 +108,8 @@ func (p *Pass) give(order lifecycle.Order, turn lifecycle.Turn, why string) erro
 
 func (p *Pass) note(order lifecycle.Order, answer lifecycle.Answer) {
 	effect := Effect{Subject: order.Machine, Edition: order.Edition, Effect: api.Effect{
-		Machine: order.Machine.Name, Outcome: api.Updated, Phase: answer.Phase, Message: answer.Message, ManualStep: answer.ManualStep, NeedsConfirm: true,
+		Machine: order.Machine.Name, Outcome: api.Updated, Phase: answer.Phase, Message: answer.Message, ManualStep: answer.ManualStep,
+		Erases: answer.Erases, NeedsConfirm: true,
 	}}
 	if order.Verb == api.VerbProvision {
 		effect.Profile = order.Profile
