@@ -13,7 +13,7 @@ import (
 	"github.com/firesteel/firesteel/cmd/firesteel-agent/internal/drive"
 	"github.com/firesteel/firesteel/cmd/firesteel-agent/internal/erase"
 	"github.com/firesteel/firesteel/cmd/firesteel-agent/internal/table"
-	"github.com/firesteel/firesteel/cmd/firesteel-agent/internal/unpack"
+	"github.com/firesteel/firesteel/internal/unpack"
 )
 
 var digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
