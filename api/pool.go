@@ -54,6 +54,7 @@ type PoolStatus struct {
 	Outdated  int      `json:"outdated" doc:"Those installed with an earlier profile, or earlier settings of the pool or its cluster."`
 	Failed    int      `json:"failed"`
 	Short     int      `json:"short" doc:"How many it lacks."`
+	Paused    bool     `json:"paused,omitempty" doc:"After a restore: it claims and releases nothing until claims are resumed."`
 	Messages  []string `json:"messages,omitempty" doc:"What is amiss, and what to do about it."`
 	Rollout   *Rollout `json:"rollout,omitempty" doc:"The last one, without its machines."`
 }

@@ -10,7 +10,7 @@ import (
 
 // openAccess opens the tokens.
 func (s *Server) openAccess(context.Context) (err error) {
-	s.access, err = openOrLockOut(s, "access.db", "only "+TokenFile+" opens the API", func(backend store.Backend) (*access.Keeper, error) {
+	s.access, err = openOrLockOut(s, accessFile, "only "+TokenFile+" opens the API", func(backend store.Backend) (*access.Keeper, error) {
 		return access.Open(backend, s.data.token)
 	})
 	return err
@@ -19,14 +19,12 @@ func (s *Server) openAccess(context.Context) (err error) {
 // openOrLockOut gives open the store called name. If that is unfit, open gets an empty one that takes no write,
 // since machines must boot all the same.
 func openOrLockOut[T any](s *Server, name, consequence string, open func(store.Backend) (*T, error)) (*T, error) {
-	file, err := store.Open(s.data.path(name))
+	file, err := s.data.open(name)
 	if err == nil {
 		var opened *T
 		if opened, err = open(s.counted(name, file)); err == nil {
-			s.closers = append(s.closers, func() { file.Close() })
 			return opened, nil
 		}
-		file.Close()
 	}
 	err = fmt.Errorf("%w; mend %s or move it aside, and restart the daemon", err, s.data.path(name))
 	s.config.Log.Error(consequence, "error", err)

@@ -1,18 +1,18 @@
 package server
 
 import (
-	"archive/tar"
-	"bytes"
 	"crypto/cipher"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/firesteel/firesteel/internal/durable"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/swap"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -30,11 +30,31 @@ const (
 	loadersFolder   = "loaders"
 	catalogueFolder = "catalogue"
 	cacheFolder     = "os"
+
+	leasesFile         = "leases.db"
+	accessFile         = "access.db"
+	auditFile          = "audit.db"
+	certificateFile    = "api.crt"
+	certificateKeyFile = "api.key"
+)
+
+// All that a data folder has, and so all that a backup holds.
+var (
+	storeFiles  = []string{inventoryFile, accessFile, auditFile, leasesFile, eventsFile, discoveredFile}
+	smallFiles  = []string{keyFile, TokenFile, certificateFile, certificateKeyFile, restoredFile}
+	dataFolders = []string{catalogueFolder, hooksFolder, loadersFolder, assetsFolder, cacheFolder}
+)
+
+const (
+	lockWait      = 2 * time.Second
+	shortestToken = 16
 )
 
 // dataDir is the open data folder.
 type dataDir struct {
 	folder string
+	lock   *swap.Folder
+	opened map[string]*store.Store // by name; only a start adds to it
 	store  *store.Store
 	key    string
 	sealer cipher.AEAD
@@ -43,36 +63,100 @@ type dataDir struct {
 
 func (d *dataDir) path(name string) string { return filepath.Join(d.folder, name) }
 
-// openDataDir makes what is missing at a first start. The store's lock keeps a second daemon out.
-func openDataDir(folder string) (_ *dataDir, err error) {
-	d := new(dataDir)
+func (d *dataDir) has(name string) bool {
+	_, err := os.Lstat(d.path(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// openDataDir makes what is missing at a first start. Its lock keeps out a second daemon, and a restore.
+func openDataDir(folder string, log *slog.Logger) (_ *dataDir, err error) {
+	d := &dataDir{opened: map[string]*store.Store{}}
 	if d.folder, err = filepath.Abs(folder); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{assetsFolder, loadersFolder, hooksFolder} {
-		if err := os.MkdirAll(d.path(name), 0o755); err != nil {
-			return nil, fmt.Errorf("cannot make the data folder: %w; pass --data-dir with one that this user may write", err)
-		}
-	}
-	d.store, err = store.Open(d.path(inventoryFile))
-	if errors.Is(err, store.ErrDamaged) {
-		return nil, fmt.Errorf("%w, and was left as it is; move it aside, then restore a backup with `tar -xf BACKUP -C %s`, "+
-			"or start afresh and apply your files again", err, d.folder)
-	} else if err != nil {
+	if err := d.makeFolders("."); err != nil {
 		return nil, err
 	}
-	if err = d.readKey(); err == nil {
-		err = d.readToken()
+	if d.lock, err = swap.Lock(d.folder, lockWait); errors.Is(err, swap.ErrLocked) {
+		return nil, fmt.Errorf("%w; stop that one, or use another data folder", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open the data folder: %w; pass --data-dir with one that this user may write", err)
 	}
-	if err != nil {
-		d.store.Close()
+	if err := d.openLocked(log); err != nil {
+		d.close()
 		return nil, err
 	}
 	return d, nil
 }
 
+func (d *dataDir) openLocked(log *slog.Logger) error {
+	if err := d.checkStores(); err != nil {
+		return err
+	}
+	if restore, err := d.lock.Finish(); err != nil {
+		return halfRestored(d.folder, err)
+	} else if restore.Swapped {
+		log.Info("finished a restore that was interrupted", "replaced", restore.Kept)
+		for _, warning := range restore.Warnings {
+			log.Warn(warning)
+		}
+	}
+	err := d.makeFolders(assetsFolder, loadersFolder, hooksFolder)
+	if err != nil {
+		return err
+	}
+	if d.store, err = d.open(inventoryFile); errors.Is(err, store.ErrDamaged) {
+		return fmt.Errorf("%w, and was left as it is; run `firesteel restore BACKUP --data-dir %s`, "+
+			"or move it aside to start afresh and apply your files again", err, d.folder)
+	} else if err != nil {
+		return err
+	}
+	if err := d.readKey(); err != nil {
+		return err
+	}
+	return d.readToken()
+}
+
+func (d *dataDir) makeFolders(names ...string) error {
+	for _, name := range names {
+		if err := os.MkdirAll(d.path(name), 0o755); err != nil {
+			return fmt.Errorf("cannot make the data folder: %w; pass --data-dir with one that this user may write", err)
+		}
+	}
+	return nil
+}
+
+// checkStores refuses a folder of which any store is a newer release's, or is in use. It writes nothing.
+func (d *dataDir) checkStores() error {
+	for _, name := range storeFiles {
+		file, err := store.OpenReadOnly(d.path(name))
+		if errors.Is(err, store.ErrNewer) || errors.Is(err, store.ErrInUse) {
+			return err
+		} else if err == nil { // any other fault is for the store's user to judge
+			file.Close()
+		}
+	}
+	return nil
+}
+
+// open opens one of storeFiles, until the folder is closed.
+func (d *dataDir) open(name string) (*store.Store, error) {
+	file, err := store.Open(d.path(name))
+	if err == nil {
+		d.opened[name] = file
+	}
+	return file, err
+}
+
+func (d *dataDir) close() {
+	for _, file := range d.opened {
+		file.Close()
+	}
+	d.lock.Close()
+}
+
 func (d *dataDir) readKey() (err error) {
-	if _, err := os.Lstat(d.path(keyFile)); errors.Is(err, fs.ErrNotExist) {
+	if !d.has(keyFile) {
 		if needed, err := inventory.HasSecrets(d.store); err != nil {
 			return err
 		} else if needed {
@@ -89,29 +173,8 @@ func (d *dataDir) readKey() (err error) {
 }
 
 func (d *dataDir) readToken() (err error) {
-	const shortest = 16
-	if d.token, err = durable.Key(d.path(TokenFile)); err == nil && len(d.token) < shortest {
-		return fmt.Errorf("%s holds fewer than %d characters; delete it, and a new token is made", d.path(TokenFile), shortest)
+	if d.token, err = durable.Key(d.path(TokenFile)); err == nil && len(d.token) < shortestToken {
+		return fmt.Errorf("%s holds fewer than %d characters; delete it, and a new token is made", d.path(TokenFile), shortestToken)
 	}
 	return err
-}
-
-// backup returns a tar archive that, unpacked in a data folder, restores the inventory.
-func (d *dataDir) backup() ([]byte, error) {
-	snapshot, err := d.store.Snapshot()
-	if err != nil {
-		return nil, err
-	}
-	var archive bytes.Buffer
-	writer := tar.NewWriter(&archive)
-	add := func(name string, content []byte) error {
-		header := &tar.Header{Name: name, Mode: 0o600, Size: int64(len(content)), Uid: os.Getuid(), Gid: os.Getgid(), ModTime: time.Now().Truncate(time.Second)}
-		if err := writer.WriteHeader(header); err != nil {
-			return err
-		}
-		_, err := writer.Write(content)
-		return err
-	}
-	err = errors.Join(add(inventoryFile, snapshot), add(keyFile, []byte(d.key+"\n")), add(restoredFile, nil), writer.Close())
-	return archive.Bytes(), err
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/firesteel/firesteel/store"
 )
 
-const leasesFile = "leases.db"
-
 func (s *Server) listenDHCP(ctx context.Context, firmware *netboot.Handlers) error {
 	if s.config.DHCP == Off {
 		return nil
@@ -42,16 +40,14 @@ func (s *Server) listenDHCP(ctx context.Context, firmware *netboot.Handlers) err
 }
 
 func (s *Server) openLeases() error {
-	path := s.data.path(leasesFile)
-	file, err := store.Open(path)
+	file, err := s.data.open(leasesFile)
 	if err != nil {
 		return err
 	}
 	if s.leases, err = leases.Open(s.counted(leasesFile, file), s.config.Log); err != nil {
-		file.Close()
-		return fmt.Errorf("%s %w", path, err)
+		return fmt.Errorf("%s %w", s.data.path(leasesFile), err)
 	}
-	s.add(s.leases.Run, func() { file.Close() })
+	s.tasks = append(s.tasks, s.leases.Run)
 	return nil
 }
 

@@ -15,11 +15,18 @@ import (
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/leases"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
+	"github.com/firesteel/firesteel/server/internal/swap"
 	"github.com/firesteel/firesteel/store"
 )
 
 // read rehearses a start in memory: it loads the store, applies the --load files, and checks the result.
 func (p *patient) read(ctx context.Context) (api.Checkup, error) {
+	if swap.Pending(p.data.folder) {
+		return api.Checkup{}, fmt.Errorf("a restore of %s was interrupted; start the daemon, which finishes it", p.data.folder)
+	}
+	if err := p.data.checkStores(); err != nil {
+		return api.Checkup{}, err
+	}
 	loaded, err := p.loadInventory()
 	if err == nil {
 		err = cmp.Or(p.checkToken(), p.checkLeases())
@@ -57,7 +64,7 @@ func (p *patient) loadInventory() (_ *inventory.Inventory, err error) {
 	var backend unwritten
 	if _, err := os.Lstat(p.data.path(inventoryFile)); !errors.Is(err, fs.ErrNotExist) {
 		if backend.stored, err = store.OpenReadOnly(p.data.path(inventoryFile)); errors.Is(err, store.ErrDamaged) {
-			return nil, fmt.Errorf("%w; move it aside, and restore a backup or apply your files again", err)
+			return nil, fmt.Errorf("%w; run `firesteel restore BACKUP`, or move it aside and apply your files again", err)
 		} else if err != nil {
 			return nil, err
 		}

@@ -1,9 +1,6 @@
 package server
 
 import (
-	"archive/tar"
-	"io"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -136,13 +133,13 @@ func TestARolloutHaltsBeforeItTouchesAMachineThatIsNotAsConfirmed(t *testing.T) 
 func TestARestoredBackupHaltsItsRollouts(t *testing.T) {
 	d := startOutdated(t, "{}")
 	d.roll("web", "start?confirm=true", "").is(t, 200)
-	archive, config := tar.NewReader(strings.NewReader(d.api("GET", "/api/v1/backup", "").is(t, 200).body)), testConfig(t.TempDir())
-	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
-		content, err := io.ReadAll(archive)
-		Must(t, err)
-		WriteFile(t, filepath.Join(config.DataDir, header.Name), string(content))
-	}
+	config := testConfig(t.TempDir())
+	restore(t, d.backUp(), config.DataDir)
 	restored := start(t, config)
 	restored.awaitRollout("web", api.RolloutHalted, "backup")
 	Equal(t, "machines being installed", restored.inPhase(api.PhaseProvisioning), "")
+	restored.roll("web", "resume?confirm=true", "").is(t, 409, "firesteel claims resume")
+	restored.api("POST", "/api/v1/claims/resume", "").is(t, 200, "stays halted")
+	restored.awaitRollout("web", api.RolloutHalted, "backup")
+	restored.roll("web", "resume?confirm=true", "").is(t, 200)
 }

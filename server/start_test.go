@@ -1,9 +1,6 @@
 package server
 
 import (
-	"archive/tar"
-	"bytes"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -71,22 +68,12 @@ func TestABrokenLoadFileLeavesTheLastGoodState(t *testing.T) {
 	start(t, config).boot("/ipxe?mac="+mac1).is(t, 200, "debug")
 }
 
-func (d *daemon) unpack(archive []byte) {
-	reader := tar.NewReader(bytes.NewReader(archive))
-	for header, err := reader.Next(); err == nil; header, err = reader.Next() {
-		content, err := io.ReadAll(reader)
-		Must(d.t, err)
-		WriteFile(d.t, d.data.path(header.Name), string(content))
-	}
-}
-
 func TestARestoredBackupResumesNoAttempt(t *testing.T) {
 	d := startInstaller(t, imageProfile+node(1, ""))
 	d.order("provision?confirm=true").is(t, 200)
-	archive, err := d.client.Backup(t.Context())
-	Must(t, err)
+	archive := d.backUp()
 	d.stop()
-	d.unpack(archive)
+	restore(t, archive, d.data.folder)
 	d = start(t, d.config)
 	d.goesToDisk(mac1)
 	Contains(t, d.machine("node1").Status.Reason, "restored from a backup")
@@ -98,8 +85,7 @@ func TestARestoredBackupResumesNoAttempt(t *testing.T) {
 func TestADamagedStoreIsRestoredFromABackupMadeWhileRunning(t *testing.T) {
 	d := startRack(t)
 	d.mustApply("kind: Secret\nname: s\ndata: {k: v}\n")
-	archive, err := d.client.Backup(t.Context())
-	Must(t, err)
+	archive := d.backUp()
 	d.stop()
 	failsWith := func(parts ...string) {
 		t.Helper()
@@ -112,13 +98,13 @@ func TestADamagedStoreIsRestoredFromABackupMadeWhileRunning(t *testing.T) {
 	WriteFile(t, d.data.path(keyFile), strings.Repeat("0", 64))
 	failsWith("secrets.key is not the key")
 	WriteFile(t, d.data.path(inventoryFile), "garbage")
-	failsWith("firesteel.db is damaged", "left as it is", "tar -xf BACKUP -C "+d.data.folder)
+	failsWith("firesteel.db is damaged", "left as it is", "firesteel restore BACKUP --data-dir "+d.data.folder)
 	Equal(t, "the damaged file", readFile(t, d.data.path(inventoryFile)), "garbage")
 
-	d.unpack(archive)
+	restore(t, archive, d.data.folder)
 	WriteFile(t, d.data.path(eventsFile), "garbage") // which must not keep machines from booting
 	d = start(t, d.config)
 	d.boot("/ignition?mac="+mac1).is(t, 200, "node1")
-	_, err = d.client.Get(t.Context(), api.KindSecret, "s")
+	_, err := d.client.Get(t.Context(), api.KindSecret, "s")
 	Must(t, err)
 }

@@ -30,14 +30,13 @@ import (
 	"github.com/firesteel/firesteel/server/internal/releases"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
-	"github.com/firesteel/firesteel/store"
 )
 
 func (s *Server) openState(context.Context) (err error) {
-	if s.data, err = openDataDir(s.config.DataDir); err != nil {
+	if s.data, err = openDataDir(s.config.DataDir, s.config.Log); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, func() { s.data.store.Close() })
+	s.closers = append(s.closers, s.data.close)
 	chosen, _ := ipxe.ParseDefaults(s.config.Loaders)
 	s.site = render.Site{
 		Assets:  s.data.path(assetsFolder),
@@ -90,11 +89,10 @@ func (s *Server) openCache() error {
 }
 
 func (s *Server) restoreDiscovered() error {
-	file, err := store.Open(s.data.path(discoveredFile))
+	file, err := s.data.open(discoveredFile)
 	if err != nil {
 		return err
 	}
-	s.closers = append(s.closers, func() { file.Close() })
 	view := s.inventory.View()
 	keeper, err := discovery.Restore(s.discovered, s.counted(discoveredFile, file), func(stranger *discovery.Stranger) bool {
 		return !slices.ContainsFunc(stranger.MACs, func(mac api.MAC) bool { return view.Owner(mac) != nil })
@@ -152,15 +150,15 @@ func (s *Server) endRestoredWork(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.config.Log.Info("started from a backup: open attempts are ended, rollouts are halted, and claims are paused until `firesteel claims resume`")
 	return os.Remove(s.data.path(restoredFile))
 }
 
 func (s *Server) restoreEvents() error {
-	events, err := store.Open(s.data.path(eventsFile))
+	events, err := s.data.open(eventsFile)
 	if err != nil {
 		return err
 	}
-	s.closers = append(s.closers, func() { events.Close() })
 	view := s.inventory.View()
 	return s.journal.Restore(s.counted(eventsFile, events), func(event *timeline.Event) bool {
 		owner := view.Owner(event.MAC)

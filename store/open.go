@@ -25,6 +25,9 @@ const lockWait = 2 * time.Second
 // ErrDamaged marks a file whose content is not a whole store.
 var ErrDamaged = errors.New("is damaged")
 
+// ErrNewer marks a file in a format that only a later release reads.
+var ErrNewer = errors.New("is from a newer release")
+
 // ErrInUse marks a file that another process has open for writing.
 var ErrInUse = errors.New("is in use by another process")
 
@@ -154,7 +157,7 @@ func checkFormat(path string, tx *bolt.Tx) error {
 	}
 	switch {
 	case found > format:
-		return fmt.Errorf("%s has format %d, and this firesteel reads up to %d; run the newer release that wrote it", path, found, format)
+		return fmt.Errorf("%s %w: it has format %d, and this firesteel reads up to %d; run the release that wrote it", path, ErrNewer, found, format)
 	case found < 1 || tx.Bucket(recordsBucket) == nil:
 		return damaged(path, "it holds no firesteel store")
 	}

@@ -149,11 +149,6 @@ func (c *Client) Explain(ctx context.Context, machine string) (api.Explanation, 
 	return decode[api.Explanation](c.do(ctx, call{path: []string{"machines", machine, "explain"}}))
 }
 
-// Backup returns a tar archive of the inventory and the key to its Secrets.
-func (c *Client) Backup(ctx context.Context) ([]byte, error) {
-	return c.do(ctx, call{path: []string{"backup"}})
-}
-
 type call struct {
 	method      string // GET if empty
 	path        []string
@@ -176,6 +171,19 @@ func (c *Client) url(path []string) (string, error) {
 }
 
 func (c *Client) do(ctx context.Context, call call) ([]byte, error) {
+	response, err := c.send(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if call.readHeader != nil {
+		call.readHeader(response.Header)
+	}
+	return io.ReadAll(response.Body)
+}
+
+// send returns a reply that is no refusal, for the caller to close.
+func (c *Client) send(ctx context.Context, call call) (*http.Response, error) {
 	address, err := c.url(call.path)
 	if err != nil {
 		return nil, err
@@ -195,14 +203,11 @@ func (c *Client) do(ctx context.Context, call call) ([]byte, error) {
 	if err != nil {
 		return nil, c.unreachable(errors.Unwrap(err))
 	}
-	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
+		defer response.Body.Close()
 		return nil, c.refusal(response)
 	}
-	if call.readHeader != nil {
-		call.readHeader(response.Header)
-	}
-	return io.ReadAll(response.Body)
+	return response, nil
 }
 
 func (c *Client) refusal(response *http.Response) error {

@@ -48,6 +48,7 @@ certificate with FIRESTEEL_FINGERPRINT, or the CA in the file FIRESTEEL_CA, or e
 		newOSCommand(), newAssetsCommand(), newLoadersCommand(), newProfileCommand(), newConvertCommand(), newRolloutCommand(), newKubeconfigCommand(),
 		newFingerprintCommand(),
 	)
+	root.AddCommand(newRestoreCommand(), newClaimsCommand())
 	root.AddCommand(newLifecycleCommands()...)
 	return root
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/firesteel/firesteel/cmd/firesteel-agent/internal/drivetest"
 	. "github.com/firesteel/firesteel/internal/testkit"
 )
 
@@ -20,8 +19,14 @@ func sample(size int) []byte {
 	return slices.Concat(bytes.Repeat([]byte("text "), size/15), make([]byte, size/3), noise)
 }
 
+// made is what script leaves of a file called disk.
+func made(t testing.TB, content []byte, script string) []byte {
+	_, disk := RunOnDisk(t, content, script)
+	return disk
+}
+
 func packed(t testing.TB, content []byte, command string) []byte {
-	return drivetest.Make(t, content, "cat disk | "+command+" >packed; mv packed disk")
+	return made(t, content, "cat disk | "+command+" >packed; mv packed disk")
 }
 
 func unpackAll(file io.Reader) ([]byte, Format, error) {
@@ -100,13 +105,13 @@ func TestForeignContentIsNamed(t *testing.T) {
 		"web page":             []byte("\n<!DOCTYPE html><title>Log in</title>"),
 		"is text":              []byte(`{"error": "no such file"}`),
 		"empty":                nil,
-		"tar archive":          drivetest.Make(t, nil, "touch a; tar cf disk a"),
+		"tar archive":          made(t, nil, "touch a; tar cf disk a"),
 		"twice, with gzip":     packed(t, nil, "gzip"),
 		"ISO image":            append(make([]byte, 32769), "CD001"...),
 	} {
 		Fails(t, Foreign(start), want)
 	}
-	Must(t, Foreign(drivetest.Make(t, drivetest.Used(2), "sgdisk -n 1:0:0 disk")))
+	Must(t, Foreign(made(t, bytes.Repeat([]byte("old data"), 1<<18), "sgdisk -n 1:0:0 disk")))
 }
 
 func FuzzXZ(f *testing.F) {

@@ -64,6 +64,17 @@ func (d *Draft) SetRollout(pool string, rollout lifecycle.Rollout) {
 	d.pools.set(d, pool, lifecycle.PoolState{Recipe: d.PoolState(pool).Recipe, Rollout: rollout})
 }
 
+// allPools names the state that all pools share. No pool can have that name.
+const allPools = "*"
+
+// ClaimsPaused reports whether pools are to claim and release nothing.
+func (v *View) ClaimsPaused() bool { return v.pools.get(allPools).Paused }
+
+// PauseClaims starts or ends that pause.
+func (d *Draft) PauseClaims(paused bool) {
+	d.pools.set(d, allPools, lifecycle.PoolState{Paused: paused})
+}
+
 // ClusterState returns where the cluster of that name stands.
 func (v *View) ClusterState(name string) lifecycle.ClusterState { return v.clusters.get(name) }
 

@@ -10,6 +10,7 @@ import (
 type PoolState struct {
 	Recipe  string  `json:"recipe"` // the ID of its settings as they are now
 	Rollout Rollout `json:"rollout,omitzero"`
+	Paused  bool    `json:"paused,omitempty"` // claims are; only in the state that all pools share
 }
 
 // Rollout is a pool's last rollout. Each machine's state has its own part in that.

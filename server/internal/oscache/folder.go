@@ -140,3 +140,6 @@ func CompareVersions(a, b string) int {
 }
 
 func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// IsUnfinished reports whether a name in the cache's folder is where downloads are kept until they are checked.
+func IsUnfinished(name string) bool { return path.Base(name) == partialFolder }

@@ -33,18 +33,3 @@ func LetFound(draft *inventory.Draft, machine, ticket string) error {
 	draft.SetCluster(member.Cluster, cluster)
 	return nil
 }
-
-// Restored follows a restore from a backup, after which nobody knows how far rollouts and new clusters had come.
-func Restored(draft *inventory.Draft) {
-	for pool := range draft.Pools() {
-		if rollout := draft.PoolState(pool.Name).Rollout; rollout.State == api.RolloutRunning {
-			rollout.State, rollout.Reason = api.RolloutHalted, "the inventory was restored from a backup made meanwhile"
-			draft.SetRollout(pool.Name, rollout)
-		}
-	}
-	for cluster := range draft.Clusters() {
-		state := draft.ClusterState(cluster.Name)
-		state.Started = state.Started || state.Founder != ""
-		draft.SetCluster(cluster.Name, state)
-	}
-}

@@ -31,6 +31,8 @@ func (p *Pass) Roll(c Command) error {
 	switch {
 	case err != nil:
 		return err
+	case c.Verb != api.RolloutPause && p.ClaimsPaused():
+		return refuse("pool %q cannot be rolled yet: %s", pool.Name, paused)
 	case c.Verb == api.RolloutStart:
 		return p.start(pool, named, c.Force)
 	case c.Verb == api.RolloutUndo:

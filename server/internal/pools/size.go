@@ -29,6 +29,10 @@ type want struct {
 
 // Settle releases and claims machines, within scope.
 func (p *Pass) Settle(scope Scope) error {
+	if p.ClaimsPaused() {
+		p.warnOfPause()
+		return nil
+	}
 	var arrived []*api.Machine
 	for _, name := range scope.Machines {
 		if entry := p.Get(api.KindMachine, name); entry != nil {
@@ -189,6 +193,9 @@ func (p *Pass) Disband(deleted *api.Meta) error {
 	}
 	for machine, state := range group {
 		members = append(members, member{machine, state})
+	}
+	if len(members) > 0 && p.ClaimsPaused() {
+		return refuse("%s %q has machines, and %s", deleted.Kind.Singular(), deleted.Name, paused)
 	}
 	why := fmt.Sprintf("%s %q is deleted", deleted.Kind.Singular(), deleted.Name)
 	for _, m := range members {

@@ -15,7 +15,7 @@ func Status(view *inventory.View, pool *api.Pool, health Health) *api.PoolStatus
 	members, latest := membersOf(view, pool.Name), view.Latest(pool)
 	failed := filter(members, func(m member) bool { return m.Phase == api.PhaseFailed })
 	status := &api.PoolStatus{
-		Machines: len(members), Available: len(filter(members, health.available)), Failed: len(failed),
+		Machines: len(members), Available: len(filter(members, health.available)), Failed: len(failed), Paused: view.ClaimsPaused(),
 		Outdated: len(filter(members, func(m member) bool { return m.isOutdated(view, latest) })),
 	}
 	say := func(when bool, format string, args ...any) {
@@ -23,7 +23,11 @@ func Status(view *inventory.View, pool *api.Pool, health Health) *api.PoolStatus
 			status.Messages = append(status.Messages, fmt.Sprintf(format, args...))
 		}
 	}
-	if lack := lackOf(view, pool); pool.Replicas == nil {
+	if lack := lackOf(view, pool); status.Paused {
+		if say(true, "%s", paused); pool.Replicas != nil {
+			status.Short = max(lack, 0)
+		}
+	} else if pool.Replicas == nil {
 		spares := newChooser(pool).matching(view, view.Machines(), member.isSpare)
 		say(len(spares) > 0, "applying it again would claim %s", namesOf(spares))
 	} else if status.Short = max(lack, 0); lack > 0 {

@@ -37,15 +37,4 @@ func (h *handlers) registerDaemon() {
 		checkup.DHCP = h.DHCP
 		return &struct{ Body api.Checkup }{checkup}, err
 	})
-
-	register(h, admin, huma.Operation{
-		Method: http.MethodGet, Path: prefix + "/backup", OperationID: "backup",
-		Summary: "Get the inventory and the key to its Secrets, as a tar archive", Responses: fileResponse("application/x-tar"),
-	}, func(context.Context, *struct{}) (*file, error) {
-		archive, err := h.Backup()
-		if err == nil {
-			h.BackedUp()
-		}
-		return &file{"application/x-tar", archive}, err
-	})
 }

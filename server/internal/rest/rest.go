@@ -50,8 +50,8 @@ type Config struct {
 	// Leases lists them by address. It is nil unless the daemon gives any.
 	Leases   func() []api.Lease
 	EndLease func(context.Context, netip.Addr) error
-	// Backup returns an archive of all that a restore needs.
-	Backup func() ([]byte, error)
+	// Backup writes an archive of all that a restore needs.
+	Backup func(context.Context, io.Writer, []api.BackupFolder) error
 	// BackedUp is told of each backup that was served.
 	BackedUp func()
 	// Stopping is closed when the daemon begins to shut down.
@@ -93,6 +93,7 @@ func New(config Config) http.Handler {
 	h.registerLoaders()
 	h.registerSystems()
 	h.registerHistory()
+	h.registerBackup()
 	h.registerDaemon()
 	return router
 }

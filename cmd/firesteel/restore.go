@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server"
+)
+
+func newRestoreCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "restore FILE|-",
+		Short: "Put a backup into the data folder of a daemon that is stopped",
+		Long: `Put a backup into the data folder of a daemon that is stopped. It may be compressed with gzip, zstd, xz or bzip2.
+
+The whole backup is checked first, and what it replaces is kept. Since the fleet may have moved on, the next start
+ends open attempts and halts rollouts, and pools claim nothing until "firesteel claims resume".`,
+		Example: "  sudo firesteel restore --dry-run firesteel.tar\n  sudo firesteel restore firesteel.tar --data-dir /var/lib/firesteel",
+		Args:    takes(1, 1),
+	}
+	var options server.RestoreOptions
+	var output format
+	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "check the backup and change nothing; the daemon may be running")
+	leftOut := addWithoutFlag(command, "`folders` to leave as they are: assets, os, or both")
+	addFormatFlag(command, &output)
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		if options.Without, err = leftOut(); err != nil {
+			return err
+		}
+		flag := command.Flag("data-dir")
+		if options.DataDir = flag.Value.String(); !flag.Changed {
+			options.DataDir = cmp.Or(os.Getenv(variableFor(flag.Name)), options.DataDir)
+		} else if options.DataDir == "" {
+			return errors.New("--data-dir is empty; name the daemon's data folder")
+		}
+		backup, err := openBackup(command, args[0])
+		if err != nil {
+			return err
+		}
+		defer backup.Close()
+		result, err := server.Restore(command.Context(), backup, options)
+		if err != nil {
+			return fmt.Errorf("cannot restore %s: %w", args[0], err)
+		}
+		for _, warning := range result.Warnings {
+			command.PrintErrln(printable("warning: " + warning))
+		}
+		out := command.OutOrStdout()
+		return output.print(out, result, func() { printRestoration(out, result) })
+	}
+	return command
+}
+
+func openBackup(command *cobra.Command, path string) (io.ReadCloser, error) {
+	if path != "-" {
+		return os.Open(path)
+	}
+	if _, atTerminal := terminal(command.InOrStdin()); atTerminal {
+		return nil, errors.New("a backup is not read from a terminal; give a file's name, or a pipe")
+	}
+	return io.NopCloser(command.InOrStdin()), nil
+}
+
+func printRestoration(out io.Writer, r server.Restoration) {
+	var counts []string
+	for _, kind := range api.Kinds() {
+		counts = append(counts, fmt.Sprint(kind.Plural(), " ", r.Counts[kind]))
+	}
+	fmt.Fprintf(out, "backup of %s, by %s, is sound\n%s, open attempts %d\n",
+		r.Time.Format(time.RFC3339), printable(cmp.Or(r.Version, "an early release")), strings.Join(counts, ", "), r.Attempts)
+	if r.DryRun {
+		fmt.Fprintf(out, "it would be restored into %s; nothing was changed\n", r.DataDir)
+		return
+	}
+	fmt.Fprintln(out, "restored into", r.DataDir)
+	if r.Kept != "" {
+		fmt.Fprintf(out, "what it replaced is in %s; delete that once all is well\n", r.Kept)
+	}
+	fmt.Fprintln(out, "the next start ends open attempts and halts rollouts; pools claim nothing until `firesteel claims resume`")
+}
