@@ -29,6 +29,7 @@ type Config struct {
 	TFTPBlockSize     int
 	TFTPSinglePort    bool
 	HTTP              string
+	BootNetworks      []netip.Prefix // none for every address
 	API               string
 	APICert, APIKey   string
 	RouterAdvert      string

@@ -70,7 +70,8 @@ func start(t *testing.T, config Config) *daemon {
 		Must(t, <-stopped)
 	})
 	t.Cleanup(d.stop)
-	d.client, err = client.New("http://"+d.addresses.API.String(), d.data.token)
+	local := d.endpoint()
+	d.client, err = client.New(local.URL, d.data.token, client.WithFingerprint(local.Fingerprint))
 	Must(t, err)
 	return d
 }

@@ -54,11 +54,12 @@ func (s *Server) listen(ctx context.Context) error {
 			}
 		}
 	}
+	s.logBootNetworks()
 	routes := boothttp.New(boot)
 	if err := s.listenTFTP(ctx, firmware, routes); err != nil {
 		return err
 	}
-	if err := s.listenBootHTTP(ctx, routes); err != nil {
+	if err := s.listenBootHTTP(ctx, s.fence.Around(routes)); err != nil {
 		return err
 	}
 	return s.listenAPI(ctx)
@@ -100,7 +101,7 @@ func (s *Server) listenTFTP(ctx context.Context, firmware *netboot.Handlers, rou
 		return nil
 	}
 	server, err := tftp.Listen(ctx, tftp.Config{
-		Address: s.config.TFTP, MaxBlockSize: s.config.TFTPBlockSize, SinglePort: s.config.TFTPSinglePort,
+		Address: s.config.TFTP, MaxBlockSize: s.config.TFTPBlockSize, SinglePort: s.config.TFTPSinglePort, Admit: s.fence.AdmitTFTP,
 		Open: func(request tftp.Request) (io.ReadSeekCloser, error) {
 			if s.isForRoutes(request) {
 				return boothttp.OpenByTFTP(routes, request)

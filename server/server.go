@@ -21,6 +21,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/driver"
 	"github.com/firesteel/firesteel/server/internal/explain"
+	"github.com/firesteel/firesteel/server/internal/fence"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/leases"
 	"github.com/firesteel/firesteel/server/internal/matchbox/web"
@@ -47,6 +48,7 @@ type Server struct {
 	discovered *discovery.List
 	dhcp       *dhcp.Server
 	leases     *leases.File // nil unless the daemon gives addresses
+	fence      *fence.Fence
 	explainer  *explain.Explainer
 	driver     *driver.Driver
 	control    *control.Control

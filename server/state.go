@@ -22,6 +22,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/driver"
 	"github.com/firesteel/firesteel/server/internal/explain"
+	"github.com/firesteel/firesteel/server/internal/fence"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/kube"
 	"github.com/firesteel/firesteel/server/internal/oscache"
@@ -115,7 +116,9 @@ func (s *Server) prepareDriver(context.Context) error {
 		},
 		Note: func(machine *api.Machine, message string) { s.notePhase(machine, message, false) },
 	})
+	s.fence = &fence.Fence{Networks: s.config.BootNetworks, Inventory: s.inventory, Timeline: s.timeline, Log: s.config.Log}
 	s.explainer = &explain.Explainer{
+		Fence:    s.fence,
 		Timeline: s.timeline, Site: s.site, Discovered: s.discovered, Matchbox: s.matchbox, Folder: s.folder, URL: s.bootURL, Interfaces: s.config.Interfaces,
 		Releases: s.releases, Clusters: s.clusters, DHCPOff: s.config.DHCP == Off, TFTPOff: s.config.TFTP == Off, HTTPOff: s.config.HTTP == Off,
 	}

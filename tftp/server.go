@@ -48,6 +48,8 @@ type Config struct {
 	Address      string
 	MaxBlockSize int  // held within 512 to 65464
 	SinglePort   bool // do whole transfers from Address, not from a new port each
+	// Admit, if set, may refuse a client before it takes up a transfer. The client sees its error. It must not block.
+	Admit func(client netip.Addr) error
 	// Open returns the file for a request. The client never sees the text of its error.
 	Open func(Request) (io.ReadSeekCloser, error)
 	// Done is told of each request that ends, unless it was only a probe for the file's size.
@@ -129,6 +131,12 @@ func (s *Server) handle(ctx context.Context, packet []byte, local netip.Addr, cl
 		if err != nil {
 			s.refuse(local, client, codeIllegal, err.Error())
 			return
+		}
+		if s.config.Admit != nil {
+			if err := s.config.Admit(client.Addr()); err != nil {
+				s.refuse(local, client, codeForbidden, err.Error())
+				return
+			}
 		}
 		if current != nil && current.request == request && !current.finishing.Load() {
 			return // a repeat, which the running transfer answers

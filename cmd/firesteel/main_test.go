@@ -27,7 +27,7 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup:               startDaemon,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"boot": boot, "report": report, "publish": publish, "fault": fault, "mirror-loaders": mirrorLoaders},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"serve-tls": serveTLS, "boot": boot, "report": report, "publish": publish, "fault": fault, "mirror-loaders": mirrorLoaders},
 	})
 }
 

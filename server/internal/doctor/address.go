@@ -112,12 +112,16 @@ func (e *exam) checkOneAddress(ctx context.Context, address netip.AddrPort, wher
 	switch err := fetchScript(ctx, address); {
 	case err == nil:
 		e.add(api.CheckOK, "boot port", "http://%s/boot.ipxe answers", address)
+	case errors.Is(err, errOutside):
+		e.add(api.CheckOK, "boot port", "http://%s/boot.ipxe answers that this host is outside --boot-network", address)
 	case owner < 0:
 		e.add(api.CheckWarning, "boot port", "http://%s/boot.ipxe: %v; NAT may work only from outside, so try it with curl from the machines' network", address, err)
 	default:
 		e.add(api.CheckFailed, "boot port", "http://%s/boot.ipxe: %v; look at the firewall, and at the running daemon's --http and --advertise", address, err)
 	}
 }
+
+var errOutside = errors.New("this host is outside the boot network")
 
 func fetchScript(ctx context.Context, address netip.AddrPort) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
@@ -131,8 +135,10 @@ func fetchScript(ctx context.Context, address netip.AddrPort) error {
 		return err
 	}
 	defer response.Body.Close()
-	const magic = "#!ipxe"
-	if start, _ := io.ReadAll(io.LimitReader(response.Body, int64(len(magic)))); string(start) != magic {
+	start, _ := io.ReadAll(io.LimitReader(response.Body, 200))
+	if response.StatusCode == http.StatusForbidden && strings.Contains(string(start), "--boot-network") {
+		return errOutside
+	} else if !strings.HasPrefix(string(start), "#!ipxe") {
 		return errors.New("the answer is no iPXE script")
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	. "github.com/firesteel/firesteel/internal/testkit"
 	"github.com/firesteel/firesteel/ipxe"
+	"github.com/firesteel/firesteel/server/internal/fence"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
@@ -25,7 +26,7 @@ func play(t *testing.T, story string) *Explainer {
 	for _, name := range []string{"shimx64.efi", "grubx64.efi", "own/grub.cfg"} {
 		WriteFile(t, filepath.Join(loaders, name), "loader")
 	}
-	e := &Explainer{Timeline: timeline.New(), Site: render.Site{Loaders: ipxe.NewLoaders(loaders, nil)}, URL: func(netip.Addr) string { return "http://s" }}
+	e := &Explainer{Fence: new(fence.Fence), Timeline: timeline.New(), Site: render.Site{Loaders: ipxe.NewLoaders(loaders, nil)}, URL: func(netip.Addr) string { return "http://s" }}
 	offers := map[string]timeline.Offer{
 		"bios": {Firmware: api.BIOS, File: "l.efi"}, "uefi": {Firmware: api.UEFI, File: "l.efi"}, "4011": {Firmware: api.UEFI, File: "l.efi", BootPort: true},
 		"limited": {Firmware: api.BIOS, File: "l.efi", Limited: true}, "absent": {Firmware: api.BIOS, File: "absent.efi"}, "ipxe": {Script: true},

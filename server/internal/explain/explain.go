@@ -12,6 +12,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/clusters"
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
+	"github.com/firesteel/firesteel/server/internal/fence"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/releases"
@@ -28,6 +29,7 @@ type Explainer struct {
 	Folder     *web.Site // nil without a Matchbox folder
 	Releases   *releases.Keeper
 	Clusters   *clusters.Keeper
+	Fence      *fence.Fence
 	// URL gives the boot files' address for a request that arrived on local.
 	URL                       func(local netip.Addr) string
 	Interfaces                []string
@@ -43,7 +45,8 @@ func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
 			explanation.Profile, explanation.Problems = d.Group.Profile, e.folderProblems(d.Group, query)
 		}
 	}
-	if boots := splitBoots(e.Timeline.Of(explanation.MACs)); len(boots) > 0 {
+	boots := splitBoots(e.Timeline.Of(explanation.MACs))
+	if len(boots) > 0 {
 		found := e.diagnose(boots)
 		explanation.Summary, explanation.Cause = found.summary, found.cause
 		events := timeline.Public(boots[len(boots)-1])
@@ -55,6 +58,7 @@ func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
 	} else {
 		explanation.Summary, explanation.Cause = "no boot has been seen", e.whyUnheard(view, explanation.MACs)
 	}
+	e.addRefusal(&explanation, boots)
 	// The attempt's own reason is known, where the boot's is a guess. A boot after the failure has its own.
 	if boot := explanation.LastBoot; d.State.Phase == api.PhaseFailed && (boot == nil || boot.Events[0].Time.Before(d.State.Since.Add(time.Millisecond))) {
 		if explanation.Cause = d.State.Reason; boot != nil && boot.State == api.BootRunning {
@@ -103,6 +107,9 @@ func (e *Explainer) decided(view *inventory.View, d decision.Decision, mac api.M
 // LastBoot says where a machine's last boot stopped and why, or is "" if it has not been heard since the given time.
 func (e *Explainer) LastBoot(machine *api.Machine, since time.Time) string {
 	boots := splitBoots(e.Timeline.Of(machine.MACs))
+	if refusal, found := e.refusalSince(boots, machine.MACs); found && refusal.Sure && refusal.Time.After(since) {
+		return describeRefusal(refusal)
+	}
 	if len(boots) == 0 {
 		return ""
 	}
