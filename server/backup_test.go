@@ -60,7 +60,7 @@ func TestARestoredBackupGivesTheSameInventoryAndItsBMCPasswordsWork(t *testing.T
 	d.install("node2")
 	d.mustApply(secondRelease + kubeadmCluster(kubesim.FreeAddress(t), "1.34.3", 0, 0))
 	WriteTree(t, d.data.folder, map[string]string{
-		"hooks/pdu": "#!/bin/sh\n", "loaders/efi/" + strings.Repeat("ü", 90): "loader", "catalogue/keys/site.asc": "key",
+		"hooks/pdu": "#!/bin/sh\n", "loaders/efi/" + strings.Repeat("ü", 90): "loader", "catalogue/flatcar/os.yaml": "title: Ours\n",
 		"os/flatcar/stable/amd64/1.0.0/kernel": "kernel", certificateFile: "certificate", certificateKeyFile: "its key",
 	})
 	Must(t, os.Chmod(d.data.path("hooks/pdu"), 0o750))
