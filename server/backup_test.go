@@ -65,6 +65,8 @@ func TestARestoredBackupGivesTheSameInventoryAndItsBMCPasswordsWork(t *testing.T
 	})
 	Must(t, os.Chmod(d.data.path("hooks/pdu"), 0o750))
 	Must(t, os.Symlink("agent/amd64", d.data.path("assets/latest")))
+	d.stop() // which stores the last events
+	d = start(t, d.config)
 	keysOf := func(d *daemon) string {
 		view := d.inventory.View()
 		keys, err := view.Keys(view.Cluster("prod"))

@@ -36,7 +36,7 @@ func checkPlace(entry archive.Entry) error {
 	switch {
 	case slices.Contains(dataFolders, top) && (nested || entry.Mode.IsDir()):
 		return nil
-	case !entry.Mode.IsRegular() || !(slices.Contains(storeFiles, entry.Name) || slices.Contains(smallFiles, entry.Name)):
+	case !entry.Mode.IsRegular() || !slices.Contains(slices.Concat(storeFiles, smallFiles), entry.Name):
 		return fmt.Errorf("the backup holds %.200q, which no data folder of this release has; restore it with the release that wrote it", entry.Name)
 	case slices.Contains(storeFiles, top):
 		limit = maxStoreSize
