@@ -2,6 +2,7 @@
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,$(shell command -v sudo))
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firesteel-tools
 IPMI_SIM := $(TOOLS)/openipmi/usr/bin/ipmi_sim
+PROMTOOL := $(TOOLS)/prometheus/usr/bin/promtool
 GRPCURL_VERSION := 1.9.3
 GRPCURL := $(TOOLS)/grpcurl/bin/grpcurl
 CLOUD_INIT := $(TOOLS)/cloud-init/bin/cloud-init
@@ -12,7 +13,7 @@ KUBE_APISERVER := $(TOOLS)/kubernetes/bin/kube-apiserver
 OLD_KUBEADM_VERSION := 1.30.3
 OLD_KUBEADM := $(TOOLS)/kubernetes/bin/kubeadm-1.30
 # Debian keeps ip and dnsmasq outside an ordinary user's PATH. The pinned Kubernetes comes before the host's own.
-export PATH := $(dir $(KUBE_APISERVER)):$(PATH):/usr/sbin:/sbin:$(dir $(IPMI_SIM)):$(dir $(GRPCURL)):$(dir $(CLOUD_INIT)):$(dir $(NMCLI))
+export PATH := $(dir $(KUBE_APISERVER)):$(PATH):/usr/sbin:/sbin:$(dir $(IPMI_SIM)):$(dir $(PROMTOOL)):$(dir $(GRPCURL)):$(dir $(CLOUD_INIT)):$(dir $(NMCLI))
 IN_LAB := $(AS_ROOT) env "PATH=$(PATH)" "CI=$(CI)"
 BUILD_AGENT := CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=false -ldflags '-s -w'
 
@@ -87,13 +88,18 @@ lab-packages: $(IPMI_SIM)
 
 # The race detector needs a C compiler. curl is a second TFTP client, systemd checks the units,
 # and the rest are the gRPC, OpenPGP and Redfish clients, the validators and the disk tools that the tests are held against.
-test-packages: $(IPMI_SIM) $(GRPCURL) $(CLOUD_INIT) $(NMCLI) $(KUBE_APISERVER) $(OLD_KUBEADM)
+test-packages: $(IPMI_SIM) $(PROMTOOL) $(GRPCURL) $(CLOUD_INIT) $(NMCLI) $(KUBE_APISERVER) $(OLD_KUBEADM)
 	scripts/install-packages gcc libc6-dev curl wget systemd gnupg redfishtool shellcheck xorriso busybox-static iproute2 $(DISK_PACKAGES)
 
 # Its package is only unpacked, since installing it would start a service. Without apt, the tests that need it skip.
 $(IPMI_SIM):
 	REFRESH_LISTS=1 scripts/install-packages libopenipmi0 libpopt0
 	-mkdir -p $(TOOLS)/openipmi && cd $(TOOLS)/openipmi && apt-get download -q openipmi && dpkg-deb -x openipmi_*.deb . && rm openipmi_*.deb
+
+# Likewise.
+$(PROMTOOL):
+	REFRESH_LISTS=1 scripts/install-packages
+	-mkdir -p $(TOOLS)/prometheus && cd $(TOOLS)/prometheus && apt-get download -q prometheus && dpkg-deb -x prometheus_*.deb . && rm prometheus_*.deb
 
 # Debian has no package of it.
 $(GRPCURL):

@@ -60,6 +60,7 @@ func (s *Server) secureAPI(listener net.Listener) (net.Listener, error) {
 	}
 	publish := func(pin api.Fingerprint) { s.publish(Endpoint{URL: localURL("https", bound), Fingerprint: pin}) }
 	publish(identity.Fingerprint())
+	s.metrics.CertificateExpires = identity.Expires
 	s.config.Log.Info("the API uses TLS", "certificate", s.config.apiFiles(s.data).Cert, "fingerprint", identity.Fingerprint())
 	s.tasks = append(s.tasks, func(ctx context.Context) error {
 		identity.Follow(ctx, publish)

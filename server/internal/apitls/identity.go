@@ -105,6 +105,9 @@ func Open(files Files, log *slog.Logger) (*Identity, error) {
 // Fingerprint is that of the certificate that is served now.
 func (i *Identity) Fingerprint() api.Fingerprint { return i.current.Load().Fingerprint() }
 
+// Expires is when the certificate that is served now does.
+func (i *Identity) Expires() time.Time { return i.current.Load().loaded.Leaf.NotAfter }
+
 // Config serves the latest pair. It offers only HTTP/1.1, which the console's WebSocket needs.
 func (i *Identity) Config() *tls.Config {
 	return &tls.Config{

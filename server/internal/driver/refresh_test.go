@@ -142,7 +142,9 @@ func TestEachKindOfBMCIsReadAtItsOwnPace(t *testing.T) {
 }
 
 func TestARefusedLoginIsTriedAgainOnlyByHandOrOnceItChanges(t *testing.T) {
-	secret := func(password string) string { return "---\n{kind: Secret, name: s, data: {password: " + password + "}}\n" }
+	secret := func(password string) string {
+		return "---\n{kind: Secret, name: s, data: {password: " + password + "}}\n"
+	}
 	withRack(t, secret("wrong")+ipmi(1, "password: wrong")+ipmi(2, "passwordFrom: s"), func(t *testing.T, r *rack) {
 		_, err := r.driver.SetPower(t.Context(), r.find("n0001"), api.SwitchOn)
 		Fails(t, err, "refused")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -27,6 +28,9 @@ const (
 
 // Metrics is safe for concurrent use.
 type Metrics struct {
+	// CertificateExpires tells of the API's certificate, if it has one. It is set before the first scrape.
+	CertificateExpires func() time.Time
+
 	registry *prometheus.Registry
 	steps    map[api.Step]operation
 	attempts map[api.Purpose]attempts
@@ -37,10 +41,12 @@ type Metrics struct {
 
 // New returns metrics at zero.
 func New() *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry()}
+	m := &Metrics{registry: prometheus.NewRegistry(), CertificateExpires: func() time.Time { return time.Unix(0, 0) }}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.gauge("build_info", "Always 1, with the version of this program.", prometheus.Labels{"version": version.String(), "goversion": runtime.Version()}).Set(1)
 	m.backup = m.gauge("last_backup_timestamp_seconds", "When the API last served a backup, or 0 if it has not since the daemon started.", nil)
+	expiry := prometheus.GaugeOpts{Name: prefix + "api_certificate_expiry_timestamp_seconds", Help: "When the API's certificate expires, or 0 without TLS."}
+	promauto.With(m.registry).NewGaugeFunc(expiry, func() float64 { return float64(m.CertificateExpires().Unix()) })
 	m.addSteps()
 	m.addAttempts()
 	m.addCalls()
