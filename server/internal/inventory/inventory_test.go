@@ -229,6 +229,27 @@ func TestAFailedCommitIsNeitherAcknowledgedNorServed(t *testing.T) {
 	Fails(t, err, `already belongs to machine "b"`)
 }
 
+func TestATransitionIsToldOnlyIfItWasStored(t *testing.T) {
+	f, told := newFixture(t), ""
+	f.config.Transitioned = func(t Transition) { told += fmt.Sprintf("%s>%s ", t.Before.Phase, t.Phase) }
+	f.mustApply(machine("a", 1, ""))
+	enter := func(phase api.Phase) error {
+		return f.Move(t.Context(), "a", func(lifecycle.State) (lifecycle.Change, error) {
+			return lifecycle.Change{State: lifecycle.State{Phase: phase}}, nil
+		})
+	}
+	f.disk.commit = func(func() error, []store.Change) error { return errors.New("no space left") }
+	Fails(t, enter(api.PhaseProvisioned), "no space left")
+	f.disk.commit = func(commit func() error, _ []store.Change) error {
+		return errors.Join(commit(), errors.New("fsync failed"))
+	}
+	Fails(t, enter(api.PhaseFailed), "fsync failed")
+	f.disk.commit = nil
+	_, _, err := f.Write(t.Context(), Write{Delete: &api.Meta{Kind: api.KindMachine, Name: "a"}, Force: true})
+	Must(t, err)
+	Equal(t, "what was told", told, ">available available>failed failed> ")
+}
+
 func TestALargeInventory(t *testing.T) {
 	f := newFixture(t)
 	var fleet strings.Builder

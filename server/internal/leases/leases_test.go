@@ -74,6 +74,7 @@ func TestWaitingLeasesShareACommit(t *testing.T) {
 	Must(t, save(t, f, lease(10, 1, time.Hour), lease(9, 2, time.Hour), lease(10, 3, time.Hour), lease(11, 4, 0)))
 	Equal(t, "commits", d.commits, 1)
 	Equal(t, "the list", listed(f), "9:2 10:3")
+	Equal(t, "the count", f.Count()[api.LeaseActive], 2)
 	Equal(t, "after a restart", listed(d.open(t)), "9:2 10:3")
 	Equal(t, "with the one that ended", len(d.open(t).Stored()), 3)
 	Equal(t, "without a file", listed(nil), "")
