@@ -4,16 +4,48 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/server/internal/access"
+	"github.com/firesteel/firesteel/server/internal/audit"
+	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/store"
 )
 
-// openAccess opens the tokens.
+// daemonActor stands in the audit trail for whoever runs the daemon.
+const daemonActor = "daemon:"
+
+// openAccess opens the tokens and the audit trail.
 func (s *Server) openAccess(context.Context) (err error) {
 	s.access, err = openOrLockOut(s, accessFile, "only "+TokenFile+" opens the API", func(backend store.Backend) (*access.Keeper, error) {
 		return access.Open(backend, s.data.token)
 	})
+	if err != nil {
+		return err
+	}
+	s.audit, err = openOrLockOut(s, "audit.db", "there is no audit trail, so changes are refused", func(backend store.Backend) (*audit.Trail, error) {
+		return audit.Open(backend, s.config.Log)
+	})
 	return err
+}
+
+// auditRestore puts the write that finishes a restore in the trail. That write goes ahead even if the trail fails.
+func (s *Server) auditRestore(ctx context.Context) (context.Context, func(error)) {
+	act := s.audit.Begin(api.AuditEntry{Who: daemonActor, Action: "restore"})
+	return inventory.WithWitness(ctx, func(touched ...api.Touched) error {
+		_ = act.Announce(touched...) // which logs its failure
+		return nil
+	}), func(err error) { endOwn(act, err) }
+}
+
+// endOwn ends the entry of a write of the daemon's own, if that came as far as to be announced.
+func endOwn(act *audit.Act, err error) {
+	switch {
+	case act.ID == "":
+	case err != nil:
+		act.End(api.AuditFailed)
+	default:
+		act.End(api.AuditDone)
+	}
 }
 
 // openOrLockOut gives open the store called name. If that is unfit, open gets an empty one that takes no write,

@@ -174,7 +174,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 		return err
 	}
 	config := rest.Config{
-		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Access: s.access,
+		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Access: s.access, Audit: s.audit,
 		Backup: s.data.backup, BackedUp: s.metrics.BackedUp, Stopping: s.stopping, Log: s.config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases,
 		DHCP: s.config.DHCP, Control: s.control, Clusters: s.clusters,

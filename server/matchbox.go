@@ -14,6 +14,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/listen"
+	"github.com/firesteel/firesteel/server/internal/audit"
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/matchbox/certs"
@@ -48,7 +49,9 @@ type matchbox struct {
 }
 
 // openMatchbox gives add each task, with what closes it. flag is how the user spells the start of each setting.
-func openMatchbox(ctx context.Context, config MatchboxConfig, flag func(name string) string, log *slog.Logger, add func(task, func())) (*matchbox, error) {
+func openMatchbox(ctx context.Context, config MatchboxConfig, flag func(name string) string, log *slog.Logger, add func(task, func()),
+	begin func(api.AuditEntry) *audit.Act,
+) (*matchbox, error) {
 	live, err := folder.Open(config.DataPath, log)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag("data-path"), err)
@@ -69,7 +72,7 @@ func openMatchbox(ctx context.Context, config MatchboxConfig, flag func(name str
 	if config.RPCAddress == "" {
 		return m, nil
 	}
-	service, err := rpc.New(rpc.Config{Folder: live, CertFile: config.CertFile, KeyFile: config.KeyFile, CAFile: config.CAFile, Log: log})
+	service, err := rpc.New(rpc.Config{Folder: live, CertFile: config.CertFile, KeyFile: config.KeyFile, CAFile: config.CAFile, Log: log, Audit: begin})
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +97,7 @@ func (s *Server) addMatchbox(ctx context.Context) error {
 		}
 		return "--matchbox-" + name
 	}
-	m, err := openMatchbox(ctx, config, flag, s.config.Log, s.add)
+	m, err := openMatchbox(ctx, config, flag, s.config.Log, s.add, func(entry api.AuditEntry) *audit.Act { return s.audit.Begin(entry) })
 	if err != nil {
 		return err
 	}
@@ -131,7 +134,7 @@ func ServeMatchbox(ctx context.Context, config MatchboxConfig, on MatchboxListen
 	var opened closers
 	defer func() { opened.close() }()
 	add := func(run task, closeIt func()) { tasks, opened = append(tasks, run), append(opened, closeIt) }
-	m, err := openMatchbox(ctx, config, func(name string) string { return "-" + name }, log, add)
+	m, err := openMatchbox(ctx, config, func(name string) string { return "-" + name }, log, add, nil)
 	if err != nil {
 		return err
 	}

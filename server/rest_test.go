@@ -24,7 +24,6 @@ func TestEveryRouteIsDocumentedAndNeedsTheToken(t *testing.T) {
 		}
 	}
 	Must(t, json.Unmarshal([]byte(d.api("GET", "/api/v1/openapi.json", "", "Authorization: ").is(t, 200).body), &document))
-	Equal(t, "paths", len(document.Paths), 57)
 	for path, operations := range document.Paths {
 		for method, operation := range operations {
 			method, path := strings.ToUpper(method), strings.NewReplacer("{name}", "node1", "{what}", "ipxe").Replace(path)

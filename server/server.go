@@ -15,6 +15,7 @@ import (
 	"github.com/firesteel/firesteel/dhcp"
 	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/server/internal/access"
+	"github.com/firesteel/firesteel/server/internal/audit"
 	"github.com/firesteel/firesteel/server/internal/clusters"
 	"github.com/firesteel/firesteel/server/internal/control"
 	"github.com/firesteel/firesteel/server/internal/decision"
@@ -40,6 +41,7 @@ type Server struct {
 	config     Config
 	data       *dataDir
 	access     *access.Keeper
+	audit      *audit.Trail
 	address    bootAddress
 	site       render.Site
 	inventory  *inventory.Inventory
@@ -93,7 +95,15 @@ func (s *Server) Load(ctx context.Context) error {
 	if len(faults) > 0 {
 		return inventory.Invalid(faults)
 	}
+	act := s.audit.Begin(api.AuditEntry{Who: daemonActor, Action: "load", Request: "--load " + strings.Join(s.config.Load, ",")})
+	ctx = inventory.WithWitness(ctx, func(touched ...api.Touched) error {
+		if len(touched) == 0 { // as at most starts
+			return nil
+		}
+		return act.Announce(touched...)
+	})
 	result, err := s.control.Load(ctx, inventory.Write{Apply: documents, Offline: true}) // a start must not wait for the internet
+	endOwn(act, err)
 	if err == nil {
 		inventory.Log(s.config.Log, result)
 	}

@@ -143,6 +143,7 @@ func (s *Server) endRestoredWork(ctx context.Context) error {
 		return nil
 	}
 	busy := s.inventory.View().Busy()
+	ctx, ended := s.auditRestore(ctx)
 	_, _, err := s.inventory.Write(ctx, inventory.Write{Move: func(draft *inventory.Draft) error {
 		for machine, state := range busy {
 			draft.Set(machine, state.Restored(time.Now()))
@@ -150,7 +151,7 @@ func (s *Server) endRestoredWork(ctx context.Context) error {
 		pools.Restored(draft)
 		return nil
 	}})
-	if err != nil {
+	if ended(err); err != nil {
 		return err
 	}
 	s.config.Log.Info("started from a backup: open attempts are ended, rollouts are halted, and claims are paused until `firesteel claims resume`")

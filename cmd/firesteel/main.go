@@ -49,6 +49,7 @@ certificate with FIRESTEEL_FINGERPRINT, or the CA in the file FIRESTEEL_CA, or e
 		newFingerprintCommand(),
 	)
 	root.AddCommand(newRestoreCommand(), newClaimsCommand())
+	root.AddCommand(newTokenCommand(), newWhoAmICommand(), newAuditCommand())
 	root.AddCommand(newLifecycleCommands()...)
 	return root
 }

@@ -29,6 +29,11 @@ const (
 // A name has no colon, which marks those in the audit trail who have no token.
 var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._@-]{0,62}$`)
 
+var secretPattern = regexp.MustCompile(secretPrefix + `[A-Z2-7]{8,}`)
+
+// Hide takes any token's secret out of text, where a slip has put one in place of a name.
+func Hide(text string) string { return secretPattern.ReplaceAllString(text, secretPrefix+"...") }
+
 func refuse(status int, format string, args ...any) error {
 	return &api.Problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
 }

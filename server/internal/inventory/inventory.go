@@ -181,6 +181,9 @@ func (i *Inventory) commit(ctx context.Context, work *work, p *plan) (err error)
 		}
 	}
 	changes, err := p.records(i.config.Sealer)
+	if err == nil {
+		err = p.announce(ctx)
+	}
 	if err != nil || len(changes) == 0 {
 		return err
 	}

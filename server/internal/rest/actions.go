@@ -51,7 +51,7 @@ func (h *handlers) registerActions() {
 		Method: http.MethodGet, Path: prefix + "/machines/{name}/explain", OperationID: "explain-machine", Tags: tags,
 		Summary: "Say what a machine, or an unknown MAC, would get, and where its last boot stopped",
 	}, h.explain)
-	register(h, viewer, huma.Operation{
+	register(h, viewer.revealing(), huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/machines/{name}/render/{what}", OperationID: "render-machine", Tags: tags,
 		Summary: "Get a machine's script or config, with any Secrets in it unless it is masked", Responses: fileResponse("text/plain", "application/json"),
 	}, h.render)

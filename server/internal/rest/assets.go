@@ -18,6 +18,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/confine"
+	"github.com/firesteel/firesteel/server/internal/access"
 	"github.com/firesteel/firesteel/server/internal/upload"
 )
 
@@ -37,7 +38,7 @@ func (a *assetInput) Resolve(ctx huma.Context) []error {
 	return nil
 }
 
-// movingBody puts the server's deadline off at every read. Its errors are problems.
+// movingBody puts the server's deadline off at every read, and ends with the caller's token. Its errors are problems.
 type movingBody struct {
 	request *http.Request
 	writer  http.ResponseWriter
@@ -48,7 +49,9 @@ func (b *movingBody) Read(data []byte) (int, error) {
 	_ = http.NewResponseController(b.writer).SetReadDeadline(time.Now().Add(uploadStallLimit)) // if the client has gone, Read says so
 	n, err := b.request.Body.Read(data)
 	b.bytes += int64(n)
-	switch {
+	switch ended := context.Cause(b.request.Context()); {
+	case errors.Is(ended, access.ErrEnded):
+		err = refusalIn(ended)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		err = newProblem(http.StatusRequestTimeout, fmt.Sprintf("the upload stood still for %s after %d bytes; nothing was stored, so send it again", api.Duration(uploadStallLimit), b.bytes))
 	case err != nil && !errors.Is(err, io.EOF):

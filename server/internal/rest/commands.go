@@ -36,6 +36,9 @@ type CommandInput struct {
 	Gap string `query:"stagger" doc:"provision, release, inspect: the least time between two machines, as in 5s. The default is 1s."`
 }
 
+// choosesConfig reports whether the caller picks which Secrets and keys a machine gets.
+func (i *CommandInput) choosesConfig() bool { return i.Profile != "" || i.Pool != "" }
+
 type oneCommandInput struct {
 	Named
 	CommandInput
@@ -82,6 +85,12 @@ func (u *Upload) decode(value any) error {
 }
 
 func (h *handlers) command(ctx context.Context, verb api.Verb, targets api.Targets, input *CommandInput) (*body[api.CommandResult], error) {
+	actOf(ctx).Selector = targets.Selector
+	if input.choosesConfig() {
+		if err := demand(ctx, api.RoleAdmin, "naming a profile or a pool"); err != nil {
+			return nil, err
+		}
+	}
 	if input.Gap != "" {
 		if err := input.Stagger.UnmarshalText([]byte(input.Gap)); err != nil {
 			return nil, newProblem(http.StatusBadRequest, "stagger: "+err.Error())

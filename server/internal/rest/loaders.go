@@ -71,17 +71,17 @@ func (h *handlers) registerLoaders() {
 		return o
 	}
 	var writing sync.Mutex // so that no file appears between the look at its place and its rename
-	store := func(files []loaderset.File, force bool) ([]api.StoredLoader, error) {
+	store := func(ctx context.Context, files []loaderset.File, force bool) ([]api.StoredLoader, error) {
 		writing.Lock()
 		defer writing.Unlock()
-		return h.storeLoaders(files, force)
+		return h.storeLoaders(ctx, files, force)
 	}
 	register(h, viewer, operation(http.MethodGet, "", "list-loaders", "List the loaders that are there or missing, and their problems", ""),
 		func(context.Context, *struct{}) (*body[api.List[api.Loader]], error) {
 			return listed(loaderset.List(h.Site.Loaders, h.Inventory.NamedLoaders()), nil)
 		})
 	register(h, admin, operation(http.MethodPost, "", "install-ipxe", "Install the loaders of an iPXE release", "The release's ipxeboot.tar.gz."),
-		func(_ context.Context, input *LoaderUpload) (*body[api.List[api.StoredLoader]], error) {
+		func(ctx context.Context, input *LoaderUpload) (*body[api.List[api.StoredLoader]], error) {
 			archive, err := input.read(loaderset.ReleaseSHA256)
 			if err != nil {
 				return nil, err
@@ -90,10 +90,10 @@ func (h *handlers) registerLoaders() {
 			if err != nil {
 				return nil, newProblem(http.StatusUnprocessableEntity, fmt.Sprintf("cannot use the archive: %v; nothing was stored, so give the ipxeboot.tar.gz of an iPXE release", err))
 			}
-			return listed(store(files, input.Force))
+			return listed(store(ctx, files, input.Force))
 		})
 	register(h, admin, operation(http.MethodPut, "/*", "put-loader", "Store one file in loaders/", "The file."),
-		func(_ context.Context, input *loaderInput) (*body[api.StoredLoader], error) {
+		func(ctx context.Context, input *loaderInput) (*body[api.StoredLoader], error) {
 			if err := cmp.Or(api.CheckLoaderName(input.Name), upload.CheckName(input.Name)); err != nil {
 				return nil, newProblem(http.StatusBadRequest, err.Error())
 			}
@@ -101,7 +101,7 @@ func (h *handlers) registerLoaders() {
 			if err != nil {
 				return nil, err
 			}
-			stored, err := store([]loaderset.File{{Name: input.Name, Content: content}}, input.Force)
+			stored, err := store(ctx, []loaderset.File{{Name: input.Name, Content: content}}, input.Force)
 			if err != nil {
 				return nil, err
 			}

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ import (
 )
 
 // storeLoaders refuses all files or none, and writes them all before it gives any its name.
-func (h *handlers) storeLoaders(files []loaderset.File, force bool) ([]api.StoredLoader, error) {
+func (h *handlers) storeLoaders(ctx context.Context, files []loaderset.File, force bool) ([]api.StoredLoader, error) {
 	folder := h.Site.Loaders.Folder()
 	var stored []api.StoredLoader
 	var differing []string
@@ -56,6 +57,7 @@ func (h *handlers) storeLoaders(files []loaderset.File, force bool) ([]api.Store
 		if err := file.Commit(); err != nil {
 			return nil, fmt.Errorf("cannot store %q in %s: %w; any files before it were stored, so mend that and try again", stored[i].Name, folder, err)
 		}
+		actOf(ctx).Touch("Loader", string(stored[i].Outcome), stored[i].Name)
 		h.Log.Info("stored a loader", "name", stored[i].Name, "bytes", stored[i].Bytes, "sha256", stored[i].SHA256)
 	}
 	return stored, nil

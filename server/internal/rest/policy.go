@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,10 +14,13 @@ import (
 	"github.com/firesteel/firesteel/server/internal/access"
 )
 
-// policy is who may call a route. The zero value lets nobody.
+// policy is who may call a route, and whether the audit trail tells of it. The zero value lets nobody.
 type policy struct {
-	open  bool // it needs no token
-	least api.TokenRole
+	open     bool // it needs no token
+	least    api.TokenRole
+	harmless bool
+	reveals  bool
+	urgent   bool
 }
 
 var (
@@ -25,6 +29,28 @@ var (
 	operator = policy{least: api.RoleOperator}
 	admin    = policy{least: api.RoleAdmin}
 )
+
+// unaudited is for a route that changes nothing and gives out no secret, whatever its method and role.
+func (p policy) unaudited() policy { p.harmless = true; return p }
+
+// revealing is for a viewer's GET that may give an admin secrets.
+func (p policy) revealing() policy { p.reveals = true; return p }
+
+// evenIfUnaudited is for what must work while the trail cannot be written.
+func (p policy) evenIfUnaudited() policy { p.urgent = true; return p }
+
+// audits holds for all but a viewer's GET, unless the route says otherwise.
+func (p policy) audits(method string) bool {
+	return !p.open && !p.harmless && (method != http.MethodGet || p.least != api.RoleViewer || p.reveals)
+}
+
+// demand refuses a caller whose role is less than what needs.
+func demand(ctx context.Context, least api.TokenRole, what string) error {
+	if caller, _ := access.CallerOf(ctx); !caller.Role.Includes(least) {
+		return newProblem(http.StatusForbidden, fmt.Sprintf("%s needs the role %s, and the token %q has the role %s; ask an admin", what, least, caller.Name, caller.Role))
+	}
+	return nil
+}
 
 // authenticate lets through only requests with a caller, and those for open paths.
 func (h *handlers) authenticate(next http.Handler) http.Handler {
@@ -68,10 +94,13 @@ func (h *handlers) guard(p policy, operation *huma.Operation) {
 	operation.Extensions = map[string]any{"x-role": p.least}
 	operation.Description = strings.TrimSpace(fmt.Sprintf("Needs the role %s. %s", p.least, operation.Description))
 	operation.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
-		if caller, _ := access.CallerOf(ctx.Context()); !caller.Role.Includes(p.least) {
-			_ = huma.WriteErr(h.api, ctx, http.StatusForbidden, fmt.Sprintf("this needs the role %s, and the token %q has the role %s; ask an admin for one that has it", p.least, caller.Name, caller.Role))
+		caller, _ := access.CallerOf(ctx.Context())
+		act := h.Audit.Begin(h.describe(ctx, caller))
+		if err := demand(ctx.Context(), p.least, "this"); err != nil {
+			end(act, api.AuditDenied, err)
+			_ = huma.WriteErr(h.api, ctx, http.StatusForbidden, refusalIn(err).Detail) // the client has gone
 			return
 		}
-		next(ctx)
+		next(huma.WithValue(ctx, actKey{}, act))
 	}}
 }

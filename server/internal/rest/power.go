@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/danielgtaylor/huma/v2"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/bmc"
+	"github.com/firesteel/firesteel/server/internal/access"
 	"github.com/firesteel/firesteel/server/internal/driver"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
 )
@@ -125,13 +127,25 @@ func (h *handlers) console(ctx context.Context, input *consoleInput) (*huma.Stre
 // relay copies both ways until either side ends, and then tells the client why.
 func relay(ctx context.Context, socket *websocket.Conn, port io.ReadWriteCloser) {
 	const longestReason = 120 // of a close frame
-	client := websocket.NetConn(ctx, socket, websocket.MessageBinary)
+	// The socket outlasts ctx by a moment, to carry the reason.
+	linger, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(time.Second, hangUp)
+		port.Close()
+	})()
+	client := websocket.NetConn(linger, socket, websocket.MessageBinary)
 	go func() {
 		_, _ = io.Copy(port, client) // the other direction reports a fault of the port
 		port.Close()
 	}()
 	reason := "the BMC ended the console"
-	if _, err := io.Copy(client, port); err != nil {
+	_, err := io.Copy(client, port)
+	if ended := context.Cause(ctx); errors.Is(ended, access.ErrEnded) {
+		reason, _, _ = strings.Cut(ended.Error(), ";") // the rest would not fit
+	} else if ended != nil {
+		reason = "the daemon is shutting down"
+	} else if err != nil {
 		reason = strings.ToValidUTF8(err.Error()[:min(len(err.Error()), longestReason)], "")
 	}
 	socket.Close(websocket.StatusInternalError, reason)

@@ -19,6 +19,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/yamldoc"
 	"github.com/firesteel/firesteel/server/internal/access"
+	"github.com/firesteel/firesteel/server/internal/audit"
 	"github.com/firesteel/firesteel/server/internal/clusters"
 	"github.com/firesteel/firesteel/server/internal/control"
 	"github.com/firesteel/firesteel/server/internal/discovery"
@@ -46,6 +47,7 @@ type Config struct {
 	Releases   *releases.Keeper
 	Site       render.Site
 	Access     *access.Keeper
+	Audit      *audit.Trail
 	DHCP       string // the mode
 	// Leases lists them by address. It is nil unless the daemon gives any.
 	Leases   func() []api.Lease
@@ -94,6 +96,8 @@ func New(config Config) http.Handler {
 	h.registerSystems()
 	h.registerHistory()
 	h.registerBackup()
+	h.registerTokens()
+	h.registerAudit()
 	h.registerDaemon()
 	return router
 }
@@ -148,9 +152,27 @@ func init() {
 	}
 }
 
-// register adds a route whose handler may return an *api.Problem, or any other error for a failure of ours.
+// refusalIn returns nil if err is a failure of ours.
+func refusalIn(err error) *problem {
+	if own, ok := errors.AsType[*problem](err); ok {
+		return own
+	}
+	switch refusal, ok := errors.AsType[*api.Problem](err); {
+	case ok:
+		return &problem{*refusal}
+	case errors.Is(err, access.ErrEnded):
+		return newProblem(http.StatusUnauthorized, err.Error())
+	case errors.Is(err, audit.ErrUnwritable):
+		return newProblem(http.StatusServiceUnavailable, err.Error())
+	}
+	return nil
+}
+
+// register adds a route under a policy. Its handler may return an *api.Problem, or any other error for a failure of ours.
 func register[I, O any](h *handlers, p policy, operation huma.Operation, handler func(context.Context, *I) (*O, error)) {
-	h.guard(p, &operation)
+	if h.guard(p, &operation); p.audits(operation.Method) {
+		handler = audited(h, p, handler)
+	}
 	// huma would decode a body that it knows of, so that is documented afterwards.
 	if body := operation.RequestBody; body != nil {
 		operation.RequestBody = nil
@@ -164,11 +186,8 @@ func register[I, O any](h *handlers, p policy, operation huma.Operation, handler
 		if err == nil {
 			return output, nil
 		}
-		if own, ok := errors.AsType[*problem](err); ok {
-			return nil, own
-		}
-		if refusal, ok := errors.AsType[*api.Problem](err); ok {
-			return nil, &problem{*refusal}
+		if refusal := refusalIn(err); refusal != nil {
+			return nil, refusal
 		}
 		if ctx.Err() == nil {
 			h.Log.Error("a request failed", "operation", operation.OperationID, "error", err)

@@ -51,17 +51,26 @@ func (h *handlers) registerSystems() {
 		if err != nil {
 			return nil, err
 		}
-		return listed(h.Releases.StartFetch(ctx, request))
+		started, err := h.Releases.StartFetch(ctx, request)
+		return listed(touchReleases(ctx, "fetched", started), err)
 	})
-	register(h, viewer, status, h.cacheStatus)
+	register(h, viewer.unaudited(), status, h.cacheStatus)
 	register(h, admin, operation(http.MethodPost, "/update", "update-os", "Pin the current release in profiles"),
 		func(ctx context.Context, input *updateInput) (*body[api.List[api.OSUpdate]], error) {
 			return listed(h.Releases.Update(ctx, input.Profiles, input.DryRun))
 		})
-	register(h, admin, operation(http.MethodPost, "/prune", "prune-os", "Remove the releases that nothing uses from the cache"),
-		func(_ context.Context, input *pruneInput) (*body[api.List[api.Cached]], error) {
-			return listed(h.Releases.Prune(input.DryRun))
+	register(h, admin.evenIfUnaudited(), operation(http.MethodPost, "/prune", "prune-os", "Remove the releases that nothing uses from the cache"),
+		func(ctx context.Context, input *pruneInput) (*body[api.List[api.Cached]], error) {
+			removed, err := h.Releases.Prune(input.DryRun)
+			return listed(touchReleases(ctx, string(api.Deleted), removed), err)
 		})
+}
+
+func touchReleases(ctx context.Context, how string, releases []api.Cached) []api.Cached {
+	for _, release := range releases {
+		actOf(ctx).Touch("Release", how, release.Path())
+	}
+	return releases
 }
 
 func listed[T any](items []T, err error) (*body[api.List[T]], error) {

@@ -18,6 +18,8 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server/internal/audit"
 	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
 	"github.com/firesteel/firesteel/server/internal/matchbox/rpc/rpcpb"
 )
@@ -36,6 +38,8 @@ type Config struct {
 	CertFile, KeyFile string // the server's own
 	CAFile            string // what a client's certificate must chain to
 	Log               *slog.Logger
+	// Audit, if set, begins the entry of each write.
+	Audit func(api.AuditEntry) *audit.Act
 }
 
 // Server gives full access to every client whose certificate the CA has signed.
@@ -43,6 +47,7 @@ type Server struct {
 	folder *folder.Folder
 	tls    *tls.Config
 	log    *slog.Logger
+	audit  func(api.AuditEntry) *audit.Act
 }
 
 // New reads the three files, once.
@@ -51,7 +56,7 @@ func New(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{folder: config.Folder, tls: settings, log: config.Log}, nil
+	return &Server{folder: config.Folder, tls: settings, log: config.Log, audit: config.Audit}, nil
 }
 
 // Serve answers until ctx ends, and then lets the calls under way finish, for at most 3 s. It closes listener.
@@ -62,7 +67,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxConcurrentStreams(maxStreams),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
-		grpc.UnaryInterceptor(s.guard),
+		grpc.ChainUnaryInterceptor(s.guard, s.audited),
 	)
 	store := store{folder: s.folder, log: s.log}
 	rpcpb.RegisterGroupsServer(server, groups{store: store})

@@ -25,15 +25,19 @@ func (s store) logged(ctx context.Context, what, name string, err error) error {
 	return err
 }
 
-// caller gives the client's address, and the name in its certificate.
 func caller(ctx context.Context) slog.Attr {
+	address, name := clientOf(ctx)
+	return slog.Group("", "from", address, "client", name)
+}
+
+// clientOf gives the client's address, and the name in its certificate.
+func clientOf(ctx context.Context) (address, name string) {
 	client, ok := peer.FromContext(ctx)
 	if !ok {
-		return slog.Attr{}
+		return "", ""
 	}
-	var name string
 	if info, ok := client.AuthInfo.(credentials.TLSInfo); ok && len(info.State.PeerCertificates) > 0 {
 		name = info.State.PeerCertificates[0].Subject.CommonName
 	}
-	return slog.Group("", "from", client.Addr.String(), "client", name)
+	return client.Addr.String(), name
 }
