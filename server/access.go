@@ -22,7 +22,7 @@ func (s *Server) openAccess(context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.audit, err = openOrLockOut(s, "audit.db", "there is no audit trail, so changes are refused", func(backend store.Backend) (*audit.Trail, error) {
+	s.audit, err = openOrLockOut(s, auditFile, "there is no audit trail, so changes are refused", func(backend store.Backend) (*audit.Trail, error) {
 		return audit.Open(backend, s.config.Log)
 	})
 	return err

@@ -55,7 +55,7 @@ operator+ POST /machines/{name}/power/{change}, GET /machines/{name}/console, DE
 operator+ POST /machines/{name}/provision, POST /machines/{name}/release, POST /machines/{name}/cancel
 operator+ POST /machines/{name}/accept, POST /machines/{name}/adopt, POST /machines/{name}/inspect
 operator+ POST /commands/provision, POST /commands/release, POST /commands/cancel
-operator+ POST /commands/accept, POST /commands/adopt, POST /commands/inspect
+operator+ POST /claims/resume, POST /commands/accept, POST /commands/adopt, POST /commands/inspect
 operator+ POST /pools/{name}/rollout/start, POST /pools/{name}/rollout/pause, POST /pools/{name}/rollout/resume, POST /pools/{name}/rollout/undo
 admin+    PUT /machines/{name}, PUT /profiles/{name}, PUT /pools/{name}, PUT /clusters/{name}, PUT /secrets/{name}
 admin+    DELETE /machines/{name}, DELETE /profiles/{name}, DELETE /pools/{name}, DELETE /clusters/{name}, DELETE /secrets/{name}
@@ -178,7 +178,7 @@ func TestNoReplyToAnOperatorHasASecretOrATicket(t *testing.T) {
 		}
 	}
 	seen += d.api("GET", "/api/v1/audit", "").is(t, 200).body
-	Contains(t, seen, "/etc/hostname", `"step":"ignition"`, `"username":"root"`)
+	Contains(t, seen, "/etc/hostname", `"step":"config"`, `"username":"root"`)
 	Lacks(t, seen, marker, ticket)
 
 	for _, option := range []string{"accept?profile=system", "adopt?pool=web", "adopt?pool=web&dryRun=true"} {

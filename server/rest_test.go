@@ -27,7 +27,7 @@ func TestEveryRouteIsDocumentedAndNeedsTheToken(t *testing.T) {
 	for path, operations := range document.Paths {
 		for method, operation := range operations {
 			method, path := strings.ToUpper(method), strings.NewReplacer("{name}", "node1", "{what}", "ipxe").Replace(path)
-			Equal(t, method+" "+path+" takes a body", operation.RequestBody != nil, method == "PUT" || method+path == "POST/api/v1/loaders" || regexp.MustCompile(`/(apply|commands/.*|os/fetch|os/status|rollout/start|rollout/resume)$`).MatchString(path))
+			Equal(t, method+" "+path+" takes a body", operation.RequestBody != nil, method == "PUT" || method+path == "POST/api/v1/loaders" || method+path == "POST/api/v1/tokens" || regexp.MustCompile(`/(apply|commands/.*|os/fetch|os/status|rollout/start|rollout/resume)$`).MatchString(path))
 			if path == "/healthz" || path == "/readyz" {
 				Equal(t, path+" is documented as open", len(operation.Security), 1)
 				d.api(method, path, "", "Authorization: ").is(t, 200)

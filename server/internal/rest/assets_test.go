@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	. "github.com/firesteel/firesteel/internal/testkit"
-	"github.com/firesteel/firesteel/server/internal/render"
 )
 
 // pipeListener hands out connections in memory, whose deadlines go by synctest's clock.
@@ -39,7 +37,8 @@ func TestAnUploadMayBeSlowButNotStandStill(t *testing.T) {
 		{size - 1, http.StatusRequestTimeout, 0, "stood still for 2m after 59 bytes"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			config := Config{Site: render.Site{Assets: t.TempDir()}, Token: "t", Log: slog.New(slog.DiscardHandler)}
+			config := guardedConfig(t, "t")
+			config.Site.Assets = t.TempDir()
 			server, listener := &http.Server{Handler: New(config), ReadTimeout: 5 * time.Minute}, make(pipeListener)
 			go server.Serve(listener) //nolint:errcheck // it ends with Close
 			defer server.Close()

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -14,22 +15,35 @@ import (
 	"github.com/firesteel/firesteel/api/client"
 	. "github.com/firesteel/firesteel/internal/testkit"
 	"github.com/firesteel/firesteel/server/internal/access"
+	"github.com/firesteel/firesteel/server/internal/audit"
 	"github.com/firesteel/firesteel/store"
 )
 
+// guardedConfig has only the tokens and the audit trail.
+func guardedConfig(t *testing.T, adminToken string) Config {
+	newStore := func() *store.Store {
+		file, err := store.Open(filepath.Join(t.TempDir(), "records.db"))
+		Must(t, err)
+		t.Cleanup(func() { file.Close() })
+		return file
+	}
+	log := slog.New(slog.DiscardHandler)
+	keeper, err := access.Open(newStore(), adminToken)
+	Must(t, err)
+	trail, err := audit.Open(newStore(), log)
+	Must(t, err)
+	return Config{Access: keeper, Audit: trail, Log: log}
+}
+
 func TestRevokingATokenEndsItsConsoleAndSaysWhy(t *testing.T) {
-	file, err := store.Open(filepath.Join(t.TempDir(), "access.db"))
-	Must(t, err)
-	defer file.Close()
-	keeper, err := access.Open(file, "built-in")
-	Must(t, err)
+	h := &handlers{Config: guardedConfig(t, "built-in")}
+	keeper := h.Access
 	builtIn, err := keeper.Authenticate("built-in")
 	Must(t, err)
 	token, err := keeper.Create(builtIn, api.TokenRequest{Name: "on-call", Role: api.RoleOperator}, func(api.Token) error { return nil })
 	Must(t, err)
 
 	port, machine := net.Pipe()
-	h := &handlers{Config: Config{Access: keeper}}
 	server := httptest.NewServer(h.authenticate(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if socket, err := websocket.Accept(w, r, nil); err == nil {
 			relay(r.Context(), socket, port)

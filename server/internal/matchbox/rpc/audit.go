@@ -2,8 +2,6 @@ package rpc
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"net"
 	"path"
 	"regexp"
@@ -38,8 +36,6 @@ func (s *Server) audited(ctx context.Context, request any, info *grpc.UnaryServe
 	response, err := handle(ctx, request)
 	if err == nil {
 		outcome = api.AuditDone
-	} else if errors.Is(err, fs.ErrNotExist) {
-		outcome = api.AuditRefused
 	}
 	return response, err
 }
