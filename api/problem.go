@@ -27,6 +27,7 @@ func (p *Problem) Error() string {
 type Finding struct {
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
+	Column  string `json:"column,omitempty" doc:"In a spreadsheet, as in C. line is then the row."`
 	Kind    Kind   `json:"kind,omitempty"`
 	Name    string `json:"name,omitempty"`
 	Field   string `json:"field,omitempty" doc:"A path such as boot.args[2]."`
@@ -38,6 +39,11 @@ type Finding struct {
 func (f Finding) String() string {
 	var parts []string
 	switch {
+	case f.Column != "":
+		if f.File != "" {
+			parts = append(parts, f.File)
+		}
+		parts = append(parts, fmt.Sprintf("row %d, column %s", f.Line, f.Column))
 	case f.File != "" && f.Line > 0:
 		parts = append(parts, fmt.Sprintf("%s:%d", f.File, f.Line))
 	case f.File != "":

@@ -26,9 +26,12 @@ func newApplyCommand() *cobra.Command {
 		Short: "Create or replace machines, profiles, pools, clusters and Secrets, all or none",
 		Long: `Create or replace the resources in YAML or JSON files, all or none. Nothing is deleted.
 
+A spreadsheet saved as CSV has a header such as name,mac,profile and a machine in each row. Unknown columns become labels.
+A row changes only what it has a value for; (none) in a cell removes a value.
+
 The daemon first renders for every machine that the change touches, and refuses a change that would break one.
 Where a pool would claim or release machines as a result, it names them and asks first.`,
-		Example: "  firesteel apply -f rack.yaml --dry-run\n  firesteel apply -f cluster.yaml --yes --wait",
+		Example: "  firesteel apply -f rack.yaml --dry-run\n  firesteel apply -f rack.csv\n  firesteel apply -f cluster.yaml --yes --wait",
 		// The rest of a shell's -f *.yaml arrives as arguments.
 		Args: func(command *cobra.Command, _ []string) error {
 			if len(paths) == 0 {
@@ -85,7 +88,7 @@ func readFiles(command *cobra.Command, paths []string) ([]client.File, error) {
 		return nil, err
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("there is no .yaml, .yml or .json file in %s", strings.Join(paths, ", "))
+		return nil, fmt.Errorf("there is no .yaml, .yml, .json, .csv or .tsv file in %s", strings.Join(paths, ", "))
 	}
 	files := make([]client.File, len(found))
 	for i, file := range found {

@@ -36,6 +36,9 @@ All that is left out or changed is named on standard error. Read that before you
 				converter.AddOn = &addOn
 			}
 			for _, file := range files {
+				if file.Name != args[0] && file.IsSheet() {
+					continue // it only lies in the same folder
+				}
 				if err := converter.Read(file.Name, file.Data); err != nil {
 					return err
 				}

@@ -41,21 +41,23 @@ type getFlags struct {
 
 func newGetCommand() *cobra.Command {
 	var flags getFlags
-	var output format
+	var output getFormat
 	command := &cobra.Command{
 		Use:   "get KIND [NAME]",
 		Short: "Show machines, profiles, pools, clusters, secrets or leases",
-		Example: "  firesteel get machines -l 'rack in (r1, r2)'\n  firesteel get machines --outdated\n" +
+		Example: "  firesteel get machines -l 'rack in (r1, r2)'\n  firesteel get machines --outdated\n  firesteel get machines -o csv > rack.csv\n" +
 			"  firesteel get profile worker -o yaml\n  firesteel get profile worker --revision 2 -o yaml\n  firesteel get leases node1",
 		Args:              takes(1, 2),
 		ValidArgsFunction: completeKindAndName,
 		RunE: withClient(func(command *cobra.Command, daemon *client.Client, args []string) error {
-			if namesLeases(args[0]) {
-				return getLeases(command, daemon, flags, output, args[1:])
-			}
 			kind, err := parseKind(args[0], leasesName)
-			if err != nil {
+			switch {
+			case err != nil && !namesLeases(args[0]):
 				return err
+			case output.format == asCSV && kind != api.KindMachine:
+				return errCSVIsForMachines
+			case namesLeases(args[0]):
+				return getLeases(command, daemon, flags, output.format, args[1:])
 			}
 			if err := flags.check(kind, len(args) == 2); err != nil {
 				return err
@@ -63,6 +65,9 @@ func newGetCommand() *cobra.Command {
 			items, err := flags.find(command.Context(), daemon, kind, args[1:])
 			if err != nil {
 				return err
+			}
+			if output.format == asCSV {
+				return printSheet(command, items)
 			}
 			var value any = listOf(items)
 			if len(args) == 2 {
@@ -87,7 +92,7 @@ func newGetCommand() *cobra.Command {
 		}
 		return completeRevision(command, args[1])
 	}))
-	addFormatFlag(command, &output)
+	addGetFormatFlag(command, &output)
 	return command
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/sheet"
 )
 
 // Document is a resource, and where it was written.
@@ -14,6 +15,7 @@ type Document struct {
 	file   string
 	line   int
 	places []place
+	row    *sheet.Row // nil in YAML and JSON
 }
 
 type place struct {
@@ -24,6 +26,9 @@ type place struct {
 
 // Position is the file and line at which the document starts.
 func (d *Document) Position() string {
+	if d.row != nil {
+		return strings.TrimSuffix(fmt.Sprintf("row %d of %s", d.line, d.file), " of ")
+	}
 	if d.file == "" {
 		return fmt.Sprintf("line %d", d.line)
 	}
@@ -40,7 +45,11 @@ func (d *Document) Finding(field string, textLine int, message string) api.Findi
 	} else if p.field != "" && textLine > 1 {
 		message = fmt.Sprintf("line %d of the text: %s", textLine, message)
 	}
-	return api.Finding{File: d.file, Line: p.line, Kind: meta.Kind, Name: meta.Name, Field: field, Message: message}
+	finding := api.Finding{File: d.file, Line: p.line, Kind: meta.Kind, Name: meta.Name, Field: field, Message: message}
+	if d.row != nil {
+		finding.Column = d.row.Column(field)
+	}
+	return finding
 }
 
 // placeOf finds field, or the nearest one around it that was written, or else the document's start.

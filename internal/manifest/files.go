@@ -12,9 +12,9 @@ import (
 // maxFolderDepth also ends a loop of symbolic links.
 const maxFolderDepth = 16
 
-// ReadPaths reads files, and the .yaml, .yml and .json files in folders and their subfolders, in the order
-// of their names. In a folder it passes over names that start with a dot. The path - stands for stdin,
-// where that is not nil.
+// ReadPaths reads files, and in folders and their subfolders the .yaml, .yml, .json, .csv and .tsv files and each .txt
+// file that is a sheet, in the order of their names. In a folder it passes over names that start with a dot, and Excel's
+// lock files. The path - stands for stdin, where that is not nil.
 func ReadPaths(paths []string, stdin io.Reader) ([]File, error) {
 	c := collector{room: MaxBytes}
 	for _, path := range paths {
@@ -41,7 +41,7 @@ func (c *collector) addPath(path string, depth int) error {
 	if err == nil && info.IsDir() {
 		return c.addFolder(path, depth)
 	}
-	if depth > 0 && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+	if depth > 0 && !hasExtension(path, slices.Concat(yamlExtensions, sheetExtensions)...) && !isTextSheet(path) {
 		return nil
 	}
 	file, err := os.Open(path)
@@ -50,6 +50,20 @@ func (c *collector) addPath(path string, depth int) error {
 	}
 	defer file.Close()
 	return c.add(path, file)
+}
+
+// isTextSheet tells what Excel saves as "Text" from a README.txt.
+func isTextSheet(path string) bool {
+	if !hasExtension(path, ".txt") {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true // so that it is reported
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, 1<<20))
+	return err != nil || File{Data: head}.IsSheet()
 }
 
 func (c *collector) addFolder(path string, depth int) error {
@@ -61,7 +75,7 @@ func (c *collector) addFolder(path string, depth int) error {
 		return err
 	}
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") {
+		if strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(entry.Name(), "~$") {
 			continue
 		}
 		if err := c.addPath(filepath.Join(path, entry.Name()), depth+1); err != nil {

@@ -27,7 +27,7 @@ var (
 	applyLimit    = yamldoc.Size{Values: 2 * yamldoc.MaxValues, Bytes: 2 * MaxBytes}
 )
 
-// File is the content of one file. Name is for messages, and may be empty.
+// File is the content of one file. Name is for messages and to tell a spreadsheet, and may be empty.
 type File struct {
 	Name string
 	Data []byte
@@ -74,7 +74,13 @@ type reader struct {
 func (r *reader) readFiles(files []File) {
 	empty := true
 	for _, file := range files {
-		r.file = file.Name
+		if r.file = file.Name; r.kind == "" && file.IsSheet() {
+			if r.readSheet(file.Data); r.stops() {
+				return
+			}
+			empty = false
+			continue
+		}
 		for root, err := range yamldoc.Documents(file.Data) {
 			empty = false
 			if err != nil {
@@ -82,8 +88,7 @@ func (r *reader) readFiles(files []File) {
 				break
 			}
 			for _, node := range resourceNodes(root) {
-				if r.readResource(yamldoc.Resolve(node)); r.gaveUp || len(r.findings) >= MaxFindings {
-					r.findings = r.findings[:min(len(r.findings), MaxFindings)]
+				if r.readResource(yamldoc.Resolve(node)); r.stops() {
 					return
 				}
 			}
@@ -92,6 +97,12 @@ func (r *reader) readFiles(files []File) {
 	if empty && len(files) > 0 {
 		r.fail(0, "", "there is no resource here: the input is empty")
 	}
+}
+
+// stops reports whether reading on is of no use, and drops the findings beyond the limit.
+func (r *reader) stops() bool {
+	r.findings = r.findings[:min(len(r.findings), MaxFindings)]
+	return r.gaveUp || len(r.findings) == MaxFindings
 }
 
 func (r *reader) fail(line int, field, message string) {
@@ -123,7 +134,11 @@ func (r *reader) readResource(node *yaml.Node) {
 		return
 	}
 	if node.Kind != yaml.MappingNode {
-		r.fail(node.Line, "", "want a resource, with a kind and a name, and found "+describe(node))
+		message := "want a resource, with a kind and a name, and found " + describe(node)
+		if node.Kind == yaml.ScalarNode && strings.ContainsAny(node.Value, ",;\t") {
+			message += "; a spreadsheet needs a header such as name,mac"
+		}
+		r.fail(node.Line, "", message)
 		return
 	}
 	d := decoder{document: &Document{file: r.file, line: node.Line}}
@@ -154,15 +169,23 @@ func (r *reader) readResource(node *yaml.Node) {
 
 func (r *reader) withinLimits(node *yaml.Node) bool {
 	size, err := yamldoc.Measure(node, resourceLimit)
+	if err != nil {
+		r.fail(err.Line, "", err.Message)
+		r.gaveUp = true
+		return false
+	}
+	return r.count(node.Line, size)
+}
+
+// count adds one resource to the apply, and reports whether that stays within its limits.
+func (r *reader) count(line int, size yamldoc.Size) bool {
 	r.size.Values += size.Values
 	r.size.Bytes += size.Bytes
 	switch {
-	case err != nil:
-		r.fail(err.Line, "", err.Message)
 	case len(r.documents) == maxDocuments:
-		r.fail(node.Line, "", fmt.Sprintf("one apply takes up to %d resources", maxDocuments))
+		r.fail(line, "", fmt.Sprintf("one apply takes up to %d resources", maxDocuments))
 	case r.size.Values > applyLimit.Values || r.size.Bytes > applyLimit.Bytes:
-		r.fail(node.Line, "", fmt.Sprintf("with YAML aliases expanded, one apply takes up to %d values and %d MiB",
+		r.fail(line, "", fmt.Sprintf("with YAML aliases expanded, one apply takes up to %d values and %d MiB",
 			applyLimit.Values, applyLimit.Bytes>>20))
 	default:
 		return true

@@ -11,7 +11,7 @@ import (
 )
 
 func (p *plan) warnOfAddress(document *manifest.Document, machine *api.Machine) {
-	if machine.Address.IsValid() && p.config.Unleased != nil {
+	if machine.Address.IsValid() && p.config.Unleased != nil && !isAlsoStatic(machine) {
 		if why := p.config.Unleased(machine.Address); why != "" {
 			p.warn(document, "address", "has no effect: %s", why)
 		}
@@ -22,6 +22,13 @@ func (p *plan) warnOfAddress(document *manifest.Document, machine *api.Machine) 
 				"if it is gone, run `firesteel delete lease %s`", holder, machine.Address)
 		}
 	}
+}
+
+// isAlsoStatic reports whether the machine has its reserved address without a lease too.
+func isAlsoStatic(machine *api.Machine) bool {
+	return machine.Network != nil && slices.ContainsFunc(machine.Network.Addresses, func(text string) bool {
+		return strings.HasPrefix(text, machine.Address.String()+"/")
+	})
 }
 
 // warnOfStaticAddresses looks at those that the machine spells out, and so passes over templates.

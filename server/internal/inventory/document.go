@@ -11,6 +11,11 @@ import (
 )
 
 func (p *plan) addDocument(document *manifest.Document) {
+	if document.IsRow() {
+		if document = p.overStored(document); document == nil {
+			return
+		}
+	}
 	meta := document.Resource.Metadata()
 	if first := p.documents[recordKey(meta)]; first != nil {
 		p.fail(document, "name", "%s %q is already defined at %s", meta.Kind.Singular(), first.Resource.Metadata().Name, first.Position())

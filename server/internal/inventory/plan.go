@@ -22,6 +22,7 @@ type work struct {
 	profiles       map[pinnedProfile]*profiles.Profile
 	lookups        map[*api.Profile]*lookup
 	machines       map[*api.Machine]mergedMachine
+	rows           map[*manifest.Document]mergedRow
 	keys           map[*api.Cluster]*pki.Keys
 	recipes        map[string]*recipe // by ID
 	checked        map[pairing]render.Report
@@ -32,7 +33,7 @@ func newWork(w Write, config Config) *work {
 	return &work{
 		Write: w, config: config, checker: config.Site.NewChecker(), lookups: map[*api.Profile]*lookup{},
 		profiles: map[pinnedProfile]*profiles.Profile{}, machines: map[*api.Machine]mergedMachine{},
-		keys: map[*api.Cluster]*pki.Keys{}, recipes: map[string]*recipe{},
+		keys: map[*api.Cluster]*pki.Keys{}, recipes: map[string]*recipe{}, rows: map[*manifest.Document]mergedRow{},
 	}
 }
 

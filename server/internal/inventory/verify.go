@@ -193,7 +193,7 @@ func (p *plan) locate(pair pairing, err error) *api.Finding {
 		}
 		if cause := cmp.Or(p.documents[recordKey(other)], p.editedSecret); cause != nil {
 			start := cause.Finding("", 0, "")
-			finding.File, finding.Line = start.File, start.Line
+			finding.File, finding.Line, finding.Column = start.File, start.Line, start.Column
 		}
 	}
 	finding.Machine = machine

@@ -44,13 +44,16 @@ func (u *Upload) read() ([]byte, error) {
 	return data, nil
 }
 
-// files returns each part of a form as a file, and any other body as one file without a name.
+// files returns each part of a form as a file, and any other body as one file.
 func (u *Upload) files() ([]manifest.File, error) {
 	data, err := u.read()
 	if err != nil {
 		return nil, err
 	}
 	mediaType, parameters, _ := mime.ParseMediaType(u.request.Header.Get("Content-Type"))
+	if mediaType == "text/csv" {
+		return []manifest.File{{Name: "body.csv", Data: data}}, nil
+	}
 	if mediaType != "multipart/form-data" {
 		return []manifest.File{{Data: data}}, nil
 	}
@@ -93,7 +96,8 @@ func (h *handlers) registerApply() {
 		resource.AnyOf = append(resource.AnyOf, h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(kind.New()), true, ""))
 	}
 	documents := requestBody(&huma.Schema{Type: huma.TypeArray, Items: resource})
-	documents.Description = "Resources as a list, as {items: [...]}, as documents one after the other, or as the files of a form."
+	documents.Description = "Resources as a list, as {items: [...]}, as documents one after the other, or as the files of a form. Machines also as CSV."
+	documents.Content["text/csv"] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
 	documents.Content["multipart/form-data"] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{
 		"file": {Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
 	}}}
