@@ -100,7 +100,7 @@ func TestTheExamplesLoadAndClaimNothing(t *testing.T) {
 	config := examplesConfig(t)
 	config.Load = []string{examplesFolder}
 	d := start(t, config)
-	Equal(t, "machines", d.inventory.View().Count(api.KindMachine), 16)
+	Equal(t, "machines", d.inventory.View().Count(api.KindMachine), 19)
 	for name, rendering := range map[string]string{"example-1": "ignition", "example-2": "ignition", "example-3": "meta-data"} {
 		d.api("GET", "/api/v1/machines/"+name+"/render/"+rendering, "").is(t, 200, name)
 		d.api("GET", "/api/v1/machines/"+name+"/render/ipxe?provisioning=true", "").is(t, 200, "/os/")

@@ -52,9 +52,9 @@ func (c *collector) addPath(path string, depth int) error {
 	return c.add(path, file)
 }
 
-// isTextSheet tells what Excel saves as "Text" from a README.txt.
+// isTextSheet tells what Excel saves as "Text" from notes. A README may show a sheet, and is none.
 func isTextSheet(path string) bool {
-	if !hasExtension(path, ".txt") {
+	if !hasExtension(path, ".txt") || strings.EqualFold(filepath.Base(path), "README.txt") {
 		return false
 	}
 	file, err := os.Open(path)

@@ -24,7 +24,7 @@ type bmcCells struct {
 }
 
 func (d *draft) readBMC(cell string) error {
-	text, err := readText(cell)
+	text, err := readText(withDots(cell))
 	switch {
 	case err != nil:
 		return err

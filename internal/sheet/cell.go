@@ -119,7 +119,7 @@ var (
 	smallNumber = regexp.MustCompile(`^(0|[1-9]\d{0,10})$`) // Excel rounds from 12 digits on
 	thousands   = regexp.MustCompile(`^\d{1,3}(\.\d{3})+$`)
 	// convertible is what some spreadsheet takes for a number, a time or a date.
-	convertible = regexp.MustCompile(`^(?i)\PL*(\d[et]\PL*\d|\d ?[ap]m?|\d|` +
+	convertible = regexp.MustCompile(`^(?i)\PL*(\d[et]\PL*\dz?|\d ?[ap]m?|\d|` +
 		`(jan(uary?)?|feb(ruary?)?|mar(ch)?|apr(il)?|ma[iy]|ju[nl][eiy]?|aug(ust)?|sep(t|tember)?|o[ck]t(ober)?|nov(ember)?|de[cz](ember)?))\PL*$`)
 )
 
@@ -135,11 +135,12 @@ func isPlain(text string) bool {
 	case !strings.ContainsAny(text, "0123456789") || !convertible.MatchString(text) || smallNumber.MatchString(text):
 		return true
 	}
-	return !thousands.MatchString(text) && !slices.ContainsFunc(strings.Split(text, " "), func(word string) bool {
-		address, _, _ := strings.Cut(word, "/")
-		_, err := netip.ParseAddr(address)
-		return err != nil
-	})
+	return !thousands.MatchString(text) && !slices.ContainsFunc(strings.Split(text, " "), func(word string) bool { return !isAddress(word) })
+}
+
+func isAddress(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil || prefixOf(text).IsValid()
 }
 
 // isInert reports whether text is all visible, and has nothing that could start a formula.

@@ -17,6 +17,8 @@ const maxVLAN = 4094
 
 var (
 	onlyDigits = regexp.MustCompile(`^\d+$`)
+	// lostDots is too long to be an address written as one number of 32 bits.
+	lostDots = regexp.MustCompile(`^(\d{2,3})(\d{3})(\d{3})(\d{3})$`)
 	// roundedMAC is what 5.254E+11 becomes once its cell is formatted as a number.
 	roundedMAC = regexp.MustCompile(`^\d{6}0{6}$`)
 
@@ -68,7 +70,7 @@ func (d *draft) readAddress(cell string) error {
 	if d.Address = (netip.Addr{}); text == "" {
 		return err
 	}
-	address, mask, hasMask := strings.Cut(text, "/")
+	address, mask, hasMask := strings.Cut(withDots(text), "/")
 	if d.Address, err = netip.ParseAddr(address); onlyDigits.MatchString(address) {
 		return errLostDots
 	} else if err != nil || !d.Address.Is4() {
@@ -89,12 +91,10 @@ func spellAddress(d *draft) string {
 
 func (d *draft) readNetmask(cell string) error {
 	bits, _ := strconv.Atoi(strings.TrimPrefix(cell, "/"))
-	if mask, err := netip.ParseAddr(cell); err == nil && mask.Is4() {
+	if mask, err := netip.ParseAddr(withDots(cell)); err == nil && mask.Is4() {
 		bits, _ = net.IPMask(mask.AsSlice()).Size()
 	}
 	switch {
-	case bits > 255_000_000:
-		return errLostDots
 	case bits < 1 || bits > 32:
 		return errors.New("want a netmask such as 255.255.255.0, or a prefix length such as 24")
 	case d.bits != 0 && d.bits != bits:
@@ -189,14 +189,37 @@ func isEmpty(network api.Network) bool {
 	return isSimple(network) && len(network.Addresses)+len(network.Gateway)+len(network.DNS) == 0
 }
 
-// ofSimpleNetwork keeps f from exporting a part of a network, which by itself might be wrong.
-func ofSimpleNetwork(f *field) *field {
-	spell := f.spell
-	f.spell = func(d *draft) string {
-		if !isSimple(d.network) {
-			return ""
+// networkField has f check its addresses, as the inventory does only for a machine with a profile. It also keeps f
+// from exporting a part of a network, which by itself might be wrong.
+func networkField(f *field) *field {
+	read, spell := f.read, f.spell
+	fits := func(cell string) bool {
+		return isNone(cell) || strings.HasPrefix(cell, exactPrefix) || strings.Contains(cell, "{{") ||
+			!slices.ContainsFunc(splitList(cell), func(item string) bool { return !isAddress(item) })
+	}
+	f.read = func(d *draft, cell string) error {
+		if cell = withDots(cell); !fits(cell) {
+			return errors.New("want IP addresses without leading zeros, or a template")
 		}
-		return spell(d)
+		return read(d, cell)
+	}
+	f.spell = func(d *draft) string {
+		switch cell := spell(d); {
+		case !isSimple(d.network):
+			return ""
+		case !fits(cell):
+			return spellExact(cell)
+		default:
+			return cell
+		}
 	}
 	return f
+}
+
+// withDots undoes what a spreadsheet does to 192.168.100.101 where a dot separates thousands.
+func withDots(text string) string {
+	if dotted := lostDots.ReplaceAllString(text, "$1.$2.$3.$4"); isAddress(dotted) {
+		return dotted
+	}
+	return text
 }

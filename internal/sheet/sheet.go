@@ -25,6 +25,8 @@ var (
 	errNoTitle  = errors.New("has a value, and its column has no header; name the column, or put a cell that holds the separator in quotes")
 
 	separatorLine = regexp.MustCompile(`^(?i)"?sep=([[:ascii:]])"?[,;\t ]*\n`)
+	// localNumber has a decimal comma, or what may be separators of thousands.
+	localNumber = regexp.MustCompile(`^-?(\d+,\d+|\d{1,3}([.,'’\pZ]\d{3})+([.,]\d+)?)$`)
 	yamlKind      = regexp.MustCompile(`(?m)(^|[\s{,])["']?kind["']?\s*:`)
 )
 
@@ -94,7 +96,7 @@ func findHeader(text string) (best header) {
 				continue
 			}
 			found := header{titles, rankOf(titles), scanner{text[len(head)-len(s.rest):], separator, s.row}}
-			if found.beats(best) && (!isRare || found.rank == namesBoth) {
+			if found.beats(best) && (!isRare || (found.rank == namesBoth && startsWithMAC(s))) {
 				best = found
 			}
 			if found.rank == namesBoth {
@@ -103,6 +105,19 @@ func findHeader(text string) (best header) {
 		}
 	}
 	return best
+}
+
+// startsWithMAC tells a header with spaces for separators from a sentence about names and MACs.
+func startsWithMAC(below scanner) bool {
+	for !below.done() {
+		if cells, _ := below.next(nil); trim(strings.Join(cells, "")) != "" {
+			return slices.ContainsFunc(cells, func(cell string) bool {
+				var d draft
+				return d.readMACs(cell) == nil && d.macs != nil
+			})
+		}
+	}
+	return false
 }
 
 func (h header) beats(other header) bool {
@@ -197,6 +212,8 @@ func (t *table) doubt(c *column, raw string) (warning string) {
 		warning, t.guess = "the file is not UTF-8, and is read as "+t.guess+"; if letters come out wrong, save it as UTF-8", ""
 	case c.field == passwordField && trim(raw) != raw:
 		warning = `the spaces around it are dropped; to keep them, write json:" text "`
+	case c.variable != nil && localNumber.MatchString(trim(raw)) && !isAddress(trim(raw)):
+		warning = `is read as it stands, not as a number in the spreadsheet's format; write a number as 1200 or json:1.5, and text as json:"1,5"`
 	}
 	return warning
 }
