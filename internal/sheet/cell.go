@@ -128,7 +128,7 @@ func isPlain(text string) bool {
 	_, exact, err := readValue(text)
 	_, isTruth := truths[strings.ToUpper(text)]
 	switch {
-	case exact || err != nil || isNone(text) || !isInert(text) || strings.ContainsAny(text[:1], `'"`):
+	case exact || err != nil || isNone(text) || placeholder.MatchString(text) || !isInert(text) || strings.ContainsAny(text[:1], `'"`):
 		return false
 	case isTruth:
 		return text == "true" || text == "false"

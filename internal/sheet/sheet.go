@@ -27,7 +27,7 @@ var (
 	separatorLine = regexp.MustCompile(`^(?i)"?sep=([[:ascii:]])"?[,;\t ]*\n`)
 	// localNumber has a decimal comma, or what may be separators of thousands.
 	localNumber = regexp.MustCompile(`^-?(\d+,\d+|\d{1,3}([.,'’\pZ]\d{3})+([.,]\d+)?)$`)
-	yamlKind      = regexp.MustCompile(`(?m)(^|[\s{,])["']?kind["']?\s*:`)
+	yamlKind    = regexp.MustCompile(`(?m)(^|[\s{,])["']?kind["']?\s*:`)
 )
 
 // Detect reports whether data, which might as well be YAML or JSON, is for Rows.

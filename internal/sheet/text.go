@@ -42,6 +42,9 @@ func decode(data []byte) (text, guess string, err error) {
 
 func encodingOf(data []byte) (_ encoding.Encoding, guess string) {
 	zero := bytes.IndexByte(data, 0)
+	if bytes.Count(data, []byte{0}) < len(data)/8 {
+		zero = -1 // stray bytes, and not the halves of ASCII in UTF-16
+	}
 	switch {
 	case bytes.HasPrefix(data, []byte("\xfe\xff")), bytes.HasPrefix(data, []byte("\xff\xfe")), zero%2 == 1:
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), ""

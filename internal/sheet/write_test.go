@@ -96,11 +96,11 @@ func TestAnExportImportsUnchangedAndHoldsNoFormula(t *testing.T) {
 }
 
 func TestAnExportIsPlainWhereItCanBe(t *testing.T) {
-	machine := node1(t, `"bmc": {"url": "ipmi://192.0.2.50", "password": "hunter2"}, "vars": {"n": 5, "s": "5", "neg": -5, "a.b": 1},
+	machine := node1(t, `"bmc": {"url": "ipmi://192.0.2.50", "username": "n/a", "password": "hunter2"}, "vars": {"n": 5, "s": "5", "neg": -5, "a.b": 1},
 		"labels": {"name": "rack-1", "asset": "007", "day": "Mar-1", "gpu": "true", "ip": "10.0.0.7", "sum": "=1+1"}`)
 	Equal(t, "the export", export(machine),
 		"name,macs,address,profile,protected,bmc.url,bmc.username,vars,labels.asset,labels.day,labels.gpu,labels.ip,labels.name,labels.sum,vars.n,vars.neg,vars.s\n"+
-			`node1,52:54:00:00:00:01,,,no,ipmi://192.0.2.50,,"json:{""a.b"":1}","json:""007""","json:""Mar-1""",true,10.0.0.7,rack-1,"json:""\=1+1""",5,json:\-5,"json:""5"""`+"\n")
+			`node1,52:54:00:00:00:01,,,no,ipmi://192.0.2.50,"json:""n/a""","json:{""a.b"":1}","json:""007""","json:""Mar-1""",true,10.0.0.7,rack-1,"json:""\=1+1""",5,json:\-5,"json:""5"""`+"\n")
 }
 
 func TestRareLabelsShareAColumn(t *testing.T) {
