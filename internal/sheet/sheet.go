@@ -41,7 +41,7 @@ func Detect(data []byte) bool {
 		return false
 	}
 	// A comment, or a file that a profile carries, may look like a header.
-	return (h.below.row == 1 && !strings.ContainsAny(head[:1], "#{[-")) || !(yamlKind.MatchString(head) || yamlKind.Match(data))
+	return (h.below.row == 1 && !strings.ContainsAny(head[:1], "#{[-")) || (!yamlKind.MatchString(head) && !yamlKind.Match(data))
 }
 
 // Rows yields each row below the header that is not blank, or else what keeps it from being read.

@@ -210,7 +210,7 @@ func TestAFaultNamesItsRowAndColumn(t *testing.T) {
 func TestOnlyAHarmlessTitleBecomesALabel(t *testing.T) {
 	for want, titles := range map[string]string{
 		"looks like a secret": "Root Password,IPMI Pasword,ssh_pass,BMC-Kennwort,api key,Token,rootpw,SNMP community,bmc pwd2",
-		"did you mean":        "protcted,profil,porfile,MAC Adress,Management MAC,bmc_usrname,gatewy,nameserves,hostnmae",
+		"did you mean":        "protcted,profil,porfile,MAC Addess,Management MAC,bmc_usrname,gatewy,nameserves,hostnmae",
 		"unknown column":      "bmc.uri,system.hostname,vars_ntp,snippets",
 		"is unclear":          "VLAN ID",
 		"":                    "rack,note,cost,desk,project,provider,service,model,serial,vendor,id,VLAN,IPMI MAC,bypass,machine type,role,labels.password,labels.mac",
