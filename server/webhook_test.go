@@ -22,7 +22,7 @@ func TestTheWebhookIsToldOfEachPhaseInOrderAndHoldsNothingUp(t *testing.T) {
 	key, keyFile := []byte(strings.Repeat("k", 32)), filepath.Join(t.TempDir(), "key")
 	WriteFile(t, keyFile, base64.StdEncoding.EncodeToString(key)+"\n")
 	bodies, answer := make(chan []byte, 20), make(chan struct{})
-	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		mac := hmac.New(sha256.New, key)
 		fmt.Fprintf(mac, "%s.%s.%s", r.Header.Get("webhook-id"), r.Header.Get("webhook-timestamp"), body)

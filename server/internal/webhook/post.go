@@ -57,10 +57,10 @@ func (s *Sender) post(ctx context.Context, id string, body []byte) *failure {
 func judge(response *http.Response) *failure {
 	status := response.StatusCode
 	failed := &failure{words: fmt.Sprintf("it answered %d %s", status, http.StatusText(status)), busy: status == http.StatusTooManyRequests}
-	switch {
-	case status/100 == 2:
+	switch status / 100 {
+	case 2:
 		return nil
-	case status/100 == 3:
+	case 3:
 		failed.words += "; no redirect is followed, so give --webhook the final URL"
 	}
 	failed.lasting = status < 500 && !failed.busy && status != http.StatusRequestTimeout
