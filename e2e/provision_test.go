@@ -44,10 +44,15 @@ func TestAGuestIsInstalledOnceOnBIOSAndThenWiped(t *testing.T) {
 	r.applyNode(r.startIPMI(), lab.BMCPassword, "firmware: bios")
 	r.installOnce()
 
-	console, err := r.daemon.StartClient("over the LAN\n", "console", "node1")
+	secret := regexp.MustCompile(`firesteel_\w+`).FindString(run(t, r.daemon, "token", "create", "on-call", "--role", "operator"))
+	onCall := *r.daemon
+	onCall.Env = []string{"FIRESTEEL_TOKEN=" + secret}
+	console, err := onCall.StartClient("over the LAN\n", "console", "node1")
 	Must(t, err)
 	Must(t, console.WaitFor("system: heard [over the LAN]", time.Minute))
-	Must(t, console.Stop())
+	run(t, r.daemon, "token", "revoke", "on-call")
+	Fails(t, console.Wait(time.Minute))
+	Contains(t, console.Output(), `the console has ended: the token "on-call" was revoked`)
 
 	Contains(t, r.succeeds(r.begin("release", "--wipe")), "shut down", "node1 is available")
 	r.checkBlank()

@@ -120,7 +120,7 @@ func TestATokenIsStoredHashedAndEndsAtOnce(t *testing.T) {
 
 	// An upload that is under way ends too.
 	body, sender := io.Pipe()
-	request, err := http.NewRequestWithContext(t.Context(), "PUT", "http://"+d.addresses.API.String()+"/api/v1/assets/late", body)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPut, "http://"+d.addresses.API.String()+"/api/v1/assets/late", body)
 	Must(t, err)
 	request.Header.Set("Authorization", strings.TrimPrefix(ci, "Authorization: "))
 	status := make(chan int, 1)
