@@ -22,6 +22,8 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf qemu-system-arm qemu-efi-aarch64 libdevmapper1.02.1 dnsmasq-base iproute2 busybox-static libblkid1 libpcre2-8-0 mmdebstrap
 # What perfdhcp and Kea load. Their own packages are only unpacked.
 LAB_PACKAGES += liblog4cplus-2.0.5 libmariadb3 libpq5
+# For the web page.
+LAB_PACKAGES += chromium fonts-inter fonts-dejavu-core
 DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
 AGENT_PACKAGES := cpio kmod xz-utils zstd
 

@@ -49,6 +49,9 @@ func newHost() (*Host, error) {
 	return h, h.IP("link set lo up")
 }
 
+// Namespace is its path, for nsenter.
+func (h *Host) Namespace() string { return h.path }
+
 // Do runs work in the namespace. A socket that it opens stays there.
 func (h *Host) Do(work func() error) error {
 	result := make(chan error)

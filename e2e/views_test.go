@@ -1,0 +1,225 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/firesteel/firesteel/e2e/internal/browser"
+	"github.com/firesteel/firesteel/e2e/internal/lab"
+	. "github.com/firesteel/firesteel/internal/testkit"
+)
+
+const (
+	markup     = `<img src=x onerror=alert(1) class=injected>`
+	viewedSite = `kind: Secret
+name: registry
+data: {password: secret-marker}
+---
+kind: Profile
+name: system
+os: {name: flatcar}
+install: {image: /assets/system.raw, disk: {smallest: true}}
+system:
+  files:
+    - {path: /etc/motd, content: "rack {{ .Labels.rack }}"}
+    - {path: /etc/registry, content: '{{ secret "registry" "password" }}'}
+templates: {login: '{{ secret "registry" "password" }} ` + markup + `'}
+---
+kind: Profile
+name: rescue
+boot: {kernel: /assets/missing, args: [quiet]}
+---
+{kind: Pool, name: web, selector: role=web, profile: system, replicas: 3}
+---
+{kind: Cluster, name: prod, distribution: kubeadm, version: v1.34.3, endpoint: api.example.test}
+---
+{kind: Machine, name: odd, macs: [` + knownMAC + `], profile: system, labels: {rack: '` + markup + `', '` + markup + `': "'\"><"}}
+`
+	claimedHardware = `{"boot": "1", "hardware": {"vendor": "` + markup + `", "model": "R1", "arch": "amd64", "firmware": "uefi", "cpus": 32, "cores": 16,
+		"memoryBytes": 68719476736, "disks": [{"path": "/dev/sda", "sizeBytes": 480103981056, "serial": "S1", "model": "SSD"}]}}`
+)
+
+// scene is a daemon whose machines are played by curl.
+type scene struct {
+	*browser.Browser
+	t      *testing.T
+	lab    *lab.Lab
+	daemon *lab.Daemon
+}
+
+func (s scene) apply(text string) {
+	s.t.Helper()
+	if output, err := s.daemon.Client(text, "apply", "--yes", "-f", "-"); err != nil {
+		s.t.Fatalf("apply: %v: %s", err, output)
+	}
+}
+
+func (s scene) asMachine(args ...string) string {
+	s.t.Helper()
+	output, err := s.lab.Site.Run(exec.Command("curl", append([]string{"-sS", "--noproxy", "*", "-A", "iPXE/1.0.0+"}, args...)...))
+	Must(s.t, err)
+	return output
+}
+
+const bootSite = "http://" + lab.ServerAddress + ":8080"
+
+// install plays the agent, which then sends the given reports, each as PATH=BODY.
+func (s scene) install(mac string, reports ...string) {
+	s.t.Helper()
+	url := ""
+	for deadline := time.Now().Add(time.Minute); url == "" && time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		url = regexp.MustCompile(`http://\S+/report/\S+`).FindString(s.asMachine(bootSite + "/ipxe?mac=" + mac))
+	}
+	for _, report := range append([]string{"start=" + claimedHardware}, reports...) {
+		path, body, _ := strings.Cut(report, "=")
+		s.asMachine("--fail", "--data-binary", body, url+"/"+path)
+	}
+}
+
+func rackMAC(number int) string { return fmt.Sprintf("52:54:00:bb:%02x:%02x", number>>8, number&0xff) }
+
+func newScene(t *testing.T) scene {
+	l := newLab(t)
+	daemon, err := l.NewDaemon(program)
+	Must(t, err)
+	Must(t, daemon.Start(lab.OwnDHCP()...))
+	logOnFailure(t, daemon)
+	for _, name := range []string{"assets/agent/amd64/vmlinuz", "assets/agent/amd64/initrd.img", "assets/system.raw", "hooks/pdu"} {
+		path := filepath.Join(daemon.DataDir, name)
+		WriteFile(t, path, "#!/bin/sh\ncase $FIRESTEEL_MACHINE in *[0-4]) echo on ;; *) echo off ;; esac\n")
+		Must(t, os.Chmod(path, 0o755))
+	}
+	return scene{logIn(t, l, daemon, "/"), t, l, daemon}
+}
+
+// fill gives the scene a pool in a halted rollout, a failed install, a stopped boot, and markup wherever text comes from outside.
+func (s scene) fill() {
+	machines := ""
+	for n := 1; n <= 120; n++ {
+		role, more := "db", ", bmc: {url: 'exec://pdu'}"
+		if n <= 3 {
+			role, more = "web", ""
+		} else if n == 4 {
+			more += ", profile: rescue"
+		} else if n > 9 {
+			more = ""
+		}
+		machines += fmt.Sprintf("---\n{kind: Machine, name: node%03d, macs: [%s], labels: {rack: r%d, role: %s}%s}\n", n, rackMAC(n), 1+n/40, role, more)
+	}
+	s.apply(viewedSite + machines)
+	for n := 1; n <= 3; n++ {
+		s.install(rackMAC(n), `done={"disk": {"path": "/dev/sda", "serial": "S1"}}`, "booted=")
+	}
+	s.apply(strings.Replace(viewedSite, "rack {{", "This is rack {{", 1))
+	run(s.t, s.daemon, "rollout", "start", "web", "node001", "node002", "--yes")
+	s.asMachine(bootSite + "/ipxe?mac=" + rackMAC(4))
+	s.asMachine(bootSite + "/assets/missing?mac=" + rackMAC(4))
+	s.asMachine(bootSite + "/ipxe?mac=" + unknownMAC)
+	run(s.t, s.daemon, "provision", "odd", "--yes")
+	_, client := dhclient(s.t, s.lab, knownMAC, `send host-name "<b>bold</b>"; send vendor-class-identifier "PXEClient:`+markup+`";`)
+	Must(s.t, client.WaitFor("script: BOUND", time.Minute))
+	s.install(knownMAC, "progress="+markup, "failed=no space: "+markup)
+}
+
+func TestEveryViewFitsEachScreenAndShowsMarkupAsText(t *testing.T) {
+	s := newScene(t)
+	Contains(t, s.Text("#first-steps"), "firesteel apply -f rack.csv")
+	for _, view := range []string{"", "pools", "clusters", "profiles", "events"} {
+		s.Open("/" + view)
+		s.Review("empty-" + view)
+	}
+	s.Open("/")
+	s.fill()
+	s.WaitFor(".tile", `122\s+all\|1\s+discovered.*1\s+failed\|2\s+boot stopped`, time.Minute)
+
+	for _, view := range []struct {
+		name, path string
+		shows      []string
+	}{
+		{"fleet", "/?q=node00", []string{"node009", "stopped at kernel", "in pool web", "runs old revision 1"}},
+		{"failed", "/?phase=failed", []string{"rack=" + markup, markup + `='"><`, "no space: " + markup}},
+		{"searched", "/?q=%22%3E%3Cimg+src=x+class=injected%3E", []string{"No machine matches"}},
+		{"boot", "/machines/odd", []string{"rack=" + markup, "no space: " + markup, "calls itself bboldb"}},
+		{"stopped", "/machines/node004", []string{"Likely cause", "missing"}},
+		{"unknown", "/machines/52:54:00:aa:00:63", []string{"It gets no answer"}},
+		{"claimed", "/machines/odd/hardware", []string{markup, "480.1 GB"}},
+		{"configs", "/machines/odd/configs", []string{"/etc/registry", "Template login", markup}},
+		{"provision", "/machines/odd/do/provision", []string{"On odd: the smallest disk", "/dev/sda"}},
+		{"accept", "/machines/" + unknownMAC + "/do/accept", []string{"make it available, with " + unknownMAC}},
+		{"power", "/machines/node004/power/off", []string{"cut its power"}},
+		{"profiles", "/profiles", []string{"rescue", "in RAM"}},
+		{"profile", "/profiles/system", []string{"Changes in revision 2", "+", "This is rack", markup}},
+		{"pools", "/pools", []string{"0 of 2 done"}},
+		{"pool", "/pools/web", []string{"node003", "Pause the rollout"}},
+		{"clusters", "/clusters", []string{"kubeadm v1.34.3"}},
+		{"events", "/events", []string{markup}},
+		{"missing", "/machines/%3Cimg%20src=x%20class=injected%3E", []string{`no machine "<img src=x class=injected>"`}},
+	} {
+		s.Open(view.path)
+		text := s.Text("main")
+		Contains(t, text, view.shows...)
+		Lacks(t, text, "secret-marker")
+		Equal(t, "elements that text made in "+view.name, s.Value("document.querySelectorAll('.injected, main b').length"), "0")
+		s.Review(view.name)
+	}
+	s.filterByKeyboard()
+	s.checkTerminal()
+	Equal(t, "what the browser complained of", s.Complaints(), "")
+	s.Value(`document.head.append(Object.assign(document.createElement("style"), {textContent: "main {display: none}"}))`)
+	Equal(t, "an inline style has no effect", s.Value("getComputedStyle(document.querySelector('main')).display"), "block")
+
+	run(t, s.daemon, "token", "revoke", "on-call")
+	s.WaitFor(".login", "revoked", time.Minute)
+}
+
+func (s scene) filterByKeyboard() {
+	const names = ".fleet tbody th a"
+	s.Open("/")
+	s.Press("Next")
+	s.WaitFor(".pages span", "^101–122 of 122$", time.Minute)
+	s.Type("/52-54-00-BB-00-07")
+	s.WaitFor(names, "^node007$", time.Minute)
+	s.Type(strings.Repeat("\b", 17) + "\track in (r3")
+	s.WaitFor("#machines [role=alert]", `\)`, time.Minute)
+	s.Type(",r4)")
+	s.WaitFor(".pages span", "^1–41 of 41$", time.Minute)
+
+	s.Open("/")
+	s.Type("/\t\ton")
+	s.WaitFor(names, "^node004$", time.Minute)
+	Equal(s.t, "the address", s.Value("location.search"), "?power=on")
+	s.TabTo("node004")
+	s.apply("{kind: Machine, name: node000, macs: [" + rackMAC(0x200) + "], labels: {rack: '" + markup + "'}, bmc: {url: 'exec://pdu'}}")
+	s.WaitFor(names, `^node000\|node004$`, time.Minute)
+	Equal(s.t, "the focus after a row came in", s.Value("document.activeElement.innerText"), "node004")
+	Contains(s.t, s.Text(".fleet .label"), "rack="+markup)
+}
+
+func (s scene) checkTerminal() {
+	for printed, want := range map[string]string{
+		"one\r\ntwo\rT":                        "one\nTwo",
+		"abc\b\b\x1b[Kx":                       "ax",
+		"gone\x1b[2J\x1b[2;3Hmenu":             "gone\n\n  menu",
+		"\x1b[1;31mred\x1b[0m\x1b]0;title\a ü": "red ü",
+		"\x1b[?25l\x1b(Bab\x1b[2D\x1b[1P":      "b",
+		strings.Repeat("x", 81):                strings.Repeat("x", 80) + "\nx",
+	} {
+		// One character at a time, as a serial port may deliver it.
+		got := s.Value(`await import("/static/terminal.js").then(({Terminal}) => {
+			const terminal = new Terminal(), screen = document.createElement("pre");
+			for (const char of ` + strings.ReplaceAll(strconv.Quote(printed), `\a`, `\x07`) + `) terminal.write(char);
+			screen.append(...terminal.nodes());
+			return screen.textContent.replace(/ +$/gm, "").trimEnd();
+		})`)
+		Equal(s.t, fmt.Sprintf("the screen after %q", printed), got, want)
+	}
+}
