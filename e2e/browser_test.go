@@ -15,7 +15,7 @@ import (
 // logIn opens path in a new browser, with a new token. The tests work the page by the keyboard alone.
 func logIn(t *testing.T, l *lab.Lab, daemon *lab.Daemon, path string) *browser.Browser {
 	t.Helper()
-	token := regexp.MustCompile(`TOKENPREFIX\S+`).FindString(run(t, daemon, "token", "create", "on-call", "--role", "operator"))
+	token := regexp.MustCompile(`firesteel_\S+`).FindString(run(t, daemon, "token", "create", "on-call", "--role", "operator"))
 	b := browser.Start(t, l.Server.Namespace(), "http://127.0.0.1:8090")
 	b.Open(path)
 	b.Review("login")
