@@ -117,7 +117,7 @@ func (d *daemon) send(method, url, body string, headers ...string) reply {
 			request.Host = value
 		}
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := http.DefaultTransport.RoundTrip(request) // which follows no redirect
 	Must(d.t, err)
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)

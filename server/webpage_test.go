@@ -111,7 +111,7 @@ func TestTheWebPageErasesOnlyWhatItNamedForAnOperatorOnItsOwnPage(t *testing.T) 
 	for _, view := range []string{"/", "/events", "/machines/node1", "/machines/node1/configs"} {
 		Lacks(t, admin.get(view).is(t, 200, "node1").body, ticket)
 	}
-	d.api("GET", "/api/v1/audit?by=a-operator", "").is(t, 200, "provision", "node1", "127.0.0.1")
+	d.api("GET", "/api/v1/audit?who=a-operator", "").is(t, 200, "provision", "node1", "127.0.0.1")
 }
 
 func TestAcceptingOnTheWebPageAsksAgainIfAPoolWouldEraseTheMachine(t *testing.T) {
