@@ -118,9 +118,9 @@ func (s *stoppedBoots) names(lister *listing.Lister, view *inventory.View) map[s
 		return s.found
 	}
 	s.found = map[string]bool{}
-	for item := range lister.After(view, api.KindMachine, "") {
-		if boot := lister.Explainer.Progress(item.Resource.(*api.Machine).MACs); boot != nil && boot.State == api.BootStopped {
-			s.found[item.Name()] = true
+	for machine := range view.Machines() { // a discovered one is meant to get no further
+		if boot := lister.Explainer.Progress(machine.MACs); boot != nil && boot.State == api.BootStopped {
+			s.found[machine.Name] = true
 		}
 	}
 	s.stale = started.Add(20 * time.Since(started))
