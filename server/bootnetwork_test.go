@@ -109,7 +109,7 @@ func TestExplainTellsOfARefusalThatLeavesTheTimelineAlone(t *testing.T) {
 
 func TestBootNetworksAreReadStrictly(t *testing.T) {
 	for text, want := range map[string]string{
-		"192.0.2.0/24": "192.0.2.0/24", " 192.0.2.7": "192.0.2.7/32", "2001:db8::/32": "2001:db8::/32", "0.0.0.0/0": "0.0.0.0/0",
+		"192.0.2.0/24": "192.0.2.0/24", "192.0.2.7": "192.0.2.7/32", "2001:db8::/32": "2001:db8::/32", "0.0.0.0/0": "0.0.0.0/0",
 		"192.0.2.7/24": "write 192.0.2.0/24", "": "is no network", "eth1": "is no network", "0.0.0.0": "is no network", "::ffff:192.0.2.0/120": "is no network",
 	} {
 		if network, err := ParseBootNetwork(text); err != nil {

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/durable"
@@ -20,10 +21,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/matchbox/certs"
 )
 
-const (
-	generatedPair = "api"
-	endpointFile  = "api.json"
-)
+const endpointFile = "api.json"
 
 // Endpoint is how a client on the daemon's own host reaches the API. The daemon keeps it in its data folder.
 type Endpoint struct {
@@ -43,7 +41,7 @@ func ReadEndpoint(folder string) (endpoint Endpoint, err error) {
 
 // apiFiles names the operator's pair, or else the generated one.
 func (c Config) apiFiles(data *dataDir) apitls.Files {
-	return apitls.Files{Cert: cmp.Or(c.APICert, data.path(generatedPair+".crt")), Key: cmp.Or(c.APIKey, data.path(generatedPair+".key"))}
+	return apitls.Files{Cert: cmp.Or(c.APICert, data.path(certificateFile)), Key: cmp.Or(c.APIKey, data.path(certificateKeyFile))}
 }
 
 // secureAPI adds TLS to the API's listener, unless that is on loopback and the operator gave no certificate.
@@ -74,7 +72,7 @@ func (s *Server) openIdentity() (*apitls.Identity, error) {
 	if s.config.APICert != "" {
 		return apitls.Open(files, s.config.Log)
 	}
-	if err := certs.SelfSigned(s.data.folder, generatedPair, ownNames(s.config.API)); err != nil {
+	if err := certs.SelfSigned(s.data.folder, strings.TrimSuffix(certificateFile, ".crt"), ownNames(s.config.API)); err != nil {
 		return nil, err
 	}
 	identity, err := apitls.Open(files, s.config.Log)
@@ -114,7 +112,9 @@ func (s *Server) publish(endpoint Endpoint) {
 	if stored, _ := ReadEndpoint(s.data.folder); stored == endpoint {
 		return
 	}
-	err := durable.Replace(s.data.path(endpointFile), func(file *os.File) error { return json.NewEncoder(file).Encode(endpoint) })
+	err := durable.Replace(s.data.path(endpointFile), func(file *os.File) error {
+		return errors.Join(json.NewEncoder(file).Encode(endpoint), file.Chmod(0o644)) // for users with tokens of their own
+	})
 	if err != nil {
 		s.config.Log.Warn("cannot note where the API listens, so a client on this host may need FIRESTEEL_SERVER", "error", err)
 	}
@@ -137,7 +137,7 @@ func (p *patient) checkCertificate() []api.Check {
 	}
 	check := api.Check{Status: api.CheckOK, Name: "api certificate"}
 	if pair, err := files.Read(); errors.Is(err, fs.ErrPermission) {
-		check.Status, check.Message = api.CheckSkipped, err.Error()+", and this user cannot; run this with sudo"
+		check.Status, check.Message = api.CheckSkipped, "this user cannot read it or its key; run this with sudo"
 	} else if err != nil {
 		check.Status, check.Message = api.CheckFailed, err.Error()
 	} else if err := pair.Doubt(); err != nil {

@@ -45,7 +45,7 @@ func (f Files) Read() (*Pair, error) {
 func readFile(what, path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the API's %s %s: %w; the daemon's user must be able to read it", what, path, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot read the API's %s %s: %w; check the path, and that the daemon's user may read it", what, path, errors.Unwrap(err))
 	}
 	return data, nil
 }
