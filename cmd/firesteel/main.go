@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firesteel/firesteel/internal/suggest"
+	"github.com/firesteel/firesteel/internal/version"
 )
 
 func main() {
@@ -34,6 +35,7 @@ func newRootCommand() *cobra.Command {
 "firesteel serve" is the daemon. The other commands call it at FIRESTEEL_SERVER with FIRESTEEL_TOKEN,
 and by default the local daemon with the admin.token in its data folder. Over https they trust the
 certificate with FIRESTEEL_FINGERPRINT, or the CA in the file FIRESTEEL_CA, or else the system's CAs.`,
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -51,6 +53,8 @@ certificate with FIRESTEEL_FINGERPRINT, or the CA in the file FIRESTEEL_CA, or e
 	root.AddCommand(newRestoreCommand(), newClaimsCommand())
 	root.AddCommand(newTokenCommand(), newWhoAmICommand(), newAuditCommand())
 	root.AddCommand(newLifecycleCommands()...)
+	root.AddCommand(newVersionCommand(), newManCommand())
+	root.SetVersionTemplate("firesteel {{.Version}}\n")
 	return root
 }
 

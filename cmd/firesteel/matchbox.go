@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
+	"github.com/firesteel/firesteel/internal/version"
 	"github.com/firesteel/firesteel/server"
 )
 
@@ -132,8 +132,8 @@ func runMatchbox(command *cobra.Command, args []string) error {
 	} else if err != nil {
 		return fmt.Errorf("%w; see `firesteel matchbox -help`", err)
 	}
-	if build, ok := debug.ReadBuildInfo(); settings.version && ok {
-		fmt.Fprintf(command.OutOrStdout(), "firesteel %s, in the place of Matchbox v0.11\n", build.Main.Version)
+	if settings.version {
+		fmt.Fprintf(command.OutOrStdout(), "firesteel %s, in the place of Matchbox v0.11\n", version.String())
 		return nil
 	}
 	level, ok := matchboxLevels[strings.ToLower(settings.logLevel)]

@@ -2,8 +2,11 @@
 package version
 
 import (
+	"runtime"
 	"runtime/debug"
 	"strings"
+
+	"github.com/firesteel/firesteel/api"
 )
 
 // stamp is set by the Makefile, through the linker's -X flag.
@@ -13,6 +16,11 @@ var stamp string
 func String() string {
 	build, _ := debug.ReadBuildInfo()
 	return choose(stamp, build)
+}
+
+// Build describes this program.
+func Build() api.Build {
+	return api.Build{Version: String(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 }
 
 func choose(stamp string, build *debug.BuildInfo) string {

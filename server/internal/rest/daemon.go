@@ -7,6 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/version"
 )
 
 func (h *handlers) registerDaemon() {
@@ -27,6 +28,12 @@ func (h *handlers) registerDaemon() {
 		default:
 			return ok(), nil
 		}
+	})
+
+	register(h, viewer, huma.Operation{
+		Method: http.MethodGet, Path: prefix + "/version", OperationID: "version", Summary: "Say which build the daemon is",
+	}, func(context.Context, *struct{}) (*struct{ Body api.Build }, error) {
+		return &struct{ Body api.Build }{version.Build()}, nil
 	})
 
 	register(h, viewer, huma.Operation{
