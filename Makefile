@@ -15,7 +15,12 @@ OLD_KUBEADM := $(TOOLS)/kubernetes/bin/kubeadm-1.30
 # Debian keeps ip and dnsmasq outside an ordinary user's PATH. The pinned Kubernetes comes before the host's own.
 export PATH := $(dir $(KUBE_APISERVER)):$(PATH):/usr/sbin:/sbin:$(dir $(IPMI_SIM)):$(dir $(PROMTOOL)):$(dir $(GRPCURL)):$(dir $(CLOUD_INIT)):$(dir $(NMCLI))
 IN_LAB := $(AS_ROOT) env "PATH=$(PATH)" "CI=$(CI)"
-BUILD_AGENT := CGO_ENABLED=0 GOOS=linux go build -trimpath -buildvcs=false -ldflags '-s -w'
+VERSION := $(shell scripts/version)
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false
+BUILD := $(GO_BUILD) -ldflags '-s -w -X github.com/firesteel/firesteel/internal/version.stamp=$(VERSION)'
+BUILD_AGENT := GOOS=linux $(GO_BUILD) -ldflags '-s -w'
+NFPM_VERSION := v2.48.0
+NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
 
 LINT_VERSION := v2.15.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
@@ -27,10 +32,10 @@ LAB_PACKAGES += chromium fonts-inter fonts-dejavu-core
 DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
 AGENT_PACKAGES := cpio kmod xz-utils zstd
 
-.PHONY: build generate agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages bench-packages
+.PHONY: build agents package package-amd64 package-arm64 generate agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages bench-packages
 
 build:
-	CGO_ENABLED=0 go build -o bin/firesteel ./cmd/firesteel
+	$(BUILD) -o bin/firesteel ./cmd/firesteel
 	$(BUILD_AGENT) -o bin/firesteel-agent ./cmd/firesteel-agent
 
 # The Go code of the .proto files is committed, so this is needed only after one of them changes.
@@ -56,7 +61,21 @@ run: build
 install: build
 	scripts/install-packages ipxe
 	$(AS_ROOT) install -D -m 0755 bin/firesteel $(DESTDIR)/usr/local/bin/firesteel
-	$(AS_ROOT) install -D -m 0644 deploy/firesteel.service $(DESTDIR)/etc/systemd/system/firesteel.service
+	sed 's|/usr/bin/firesteel|/usr/local/bin/firesteel|' deploy/firesteel.service >bin/firesteel.service
+	$(AS_ROOT) install -D -m 0644 bin/firesteel.service $(DESTDIR)/etc/systemd/system/firesteel.service
+	test -e $(DESTDIR)/etc/firesteel/config.yaml || $(AS_ROOT) install -D -m 0644 deploy/config.yaml $(DESTDIR)/etc/firesteel/config.yaml
+	mkdir -p bin/man && bin/firesteel man bin/man
+	$(AS_ROOT) install -D -m 0644 -t $(DESTDIR)/usr/local/share/man/man1 bin/man/*
+
+# A .deb and an .rpm for each architecture, in dist/.
+MAINTAINER := firesteel maintainers <maintainers@firesteel.example>
+package: package-amd64 package-arm64
+package-amd64 package-arm64: package-%: build agents $(NFPM)
+	GOOS=linux GOARCH=$* $(BUILD) -o bin/linux-$*/firesteel ./cmd/firesteel
+	deploy/package/build $* '$(VERSION)' '$(MAINTAINER)' $(NFPM)
+
+agents:
+	for arch in amd64 arm64; do GOARCH=$$arch $(BUILD_AGENT) -o bin/linux-$$arch/firesteel-agent ./cmd/firesteel-agent || exit; done
 
 # One benchmark: make bench ARGS=leases
 bench: bench-packages
@@ -76,17 +95,17 @@ test-unit: test-packages
 
 test-lab: WHICH := -test.timeout 40m -test.skip ^TestLong
 test-long: WHICH := -test.timeout 90m -test.run ^TestLong
-test-lab test-long: build lab-packages test-packages
+test-long: package-arm64
+test-lab test-long: package-amd64 lab-packages test-packages
 	go test -c -o bin/e2e.test ./e2e
-	GOARCH=arm64 $(BUILD_AGENT) -o bin/firesteel-agent-arm64 ./cmd/firesteel-agent
-	@cd e2e && $(IN_LAB) FIRESTEEL_PROGRAM=../bin/firesteel FIRESTEEL_AGENT=../bin/firesteel-agent FIRESTEEL_AGENT_ARM64=../bin/firesteel-agent-arm64 \
+	@cd e2e && $(IN_LAB) FIRESTEEL_PROGRAM=../bin/firesteel FIRESTEEL_AGENT=../bin/firesteel-agent FIRESTEEL_AGENT_ARM64=../bin/linux-arm64/firesteel-agent \
 		../bin/e2e.test -test.v $(WHICH) $(ARGS)
 
 bench-packages:
 	scripts/install-packages wrk
 
 lab-packages: $(IPMI_SIM)
-	REFRESH_LISTS=1 scripts/install-packages $(LAB_PACKAGES) $(AGENT_PACKAGES) $(DISK_PACKAGES) curl
+	REFRESH_LISTS=1 scripts/install-packages $(LAB_PACKAGES) $(AGENT_PACKAGES) $(DISK_PACKAGES) curl file lintian rpm
 
 # The race detector needs a C compiler. curl is a second TFTP client, systemd checks the units,
 # and the rest are the gRPC, OpenPGP and Redfish clients, the validators and the disk tools that the tests are held against.
@@ -133,3 +152,6 @@ $(NMCLI):
 
 $(LINT):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(NFPM):
+	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)

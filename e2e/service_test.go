@@ -27,9 +27,9 @@ func TestTheUnitPassesSystemdsChecks(t *testing.T) {
 	// The lab runs every daemon with just these.
 	Contains(t, string(unit), "\nCapabilityBoundingSet=CAP_NET_BIND_SERVICE CAP_NET_RAW\n", "\nDynamicUser=yes\n", "\nType=notify\n")
 	path := filepath.Join(t.TempDir(), "firesteel.service")
-	WriteFile(t, path, strings.NewReplacer("/usr/local/bin/firesteel", "/bin/true", "/bin/kill", "/bin/true").Replace(string(unit))) // they must exist
+	WriteFile(t, path, strings.Replace(string(unit), "/usr/bin/firesteel", "/bin/true", 1)) // it must exist
 
-	output, err := exec.Command("systemd-analyze", "verify", path).CombinedOutput()
+	output, err := exec.Command("systemd-analyze", "verify", "--man=no", path).CombinedOutput()
 	Lacks(t, string(output), "firesteel")
 	Must(t, err)
 	if output, err := exec.Command("systemd-analyze", "security", "--offline=true", "--threshold=25", path).CombinedOutput(); err != nil {

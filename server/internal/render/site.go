@@ -55,7 +55,7 @@ func (s Site) Input(machine *api.Machine, vault Vault) profiles.Input {
 func (s Site) AssetProblem(name string, err error) string {
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && (path.Dir(name) == "agent/amd64" || path.Dir(name) == "agent/arm64"):
-		return fmt.Sprintf("the agent's image is missing; build it with `make agent-image ARCH=%s DATA_DIR=%s`",
+		return fmt.Sprintf("the agent's image is missing; build it with `make agent-image ARCH=%s DATA_DIR=%s`, or from a package as `man firesteel-agent-image` shows",
 			path.Base(path.Dir(name)), filepath.Dir(s.Assets))
 	case errors.Is(err, fs.ErrNotExist) && s.MoreAssets != "":
 		return fmt.Sprintf("there is no file %.200q, in %s or in %s", name, s.MoreAssets, s.Assets)
