@@ -23,7 +23,7 @@ import (
 
 // backup writes an archive of the data folder. What a restore can do without, and cannot be read, is named in it.
 func (d *dataDir) backup(ctx context.Context, out io.Writer, without []api.BackupFolder) error {
-	w, err := archive.NewWriter(writerUntil{ctx, out}, version.String(), time.Now())
+	w, err := archive.NewWriter(out, version.String(), time.Now())
 	if err != nil {
 		return err
 	}
@@ -49,25 +49,12 @@ func (d *dataDir) backup(ctx context.Context, out io.Writer, without []api.Backu
 	}
 	for _, name := range dataFolders {
 		if !slices.Contains(without, api.BackupFolder(name)) {
-			if err := d.addFolder(w, name); err != nil {
+			if err := d.addFolder(ctx, w, name); err != nil {
 				return err
 			}
 		}
 	}
 	return w.Finish()
-}
-
-// writerUntil ends with its context, as when the caller's token is revoked.
-type writerUntil struct {
-	ctx context.Context
-	io.Writer
-}
-
-func (w writerUntil) Write(data []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return w.Writer.Write(data)
 }
 
 func (d *dataDir) snapshot(name string) ([]byte, error) {
@@ -97,7 +84,7 @@ func (d *dataDir) addCertificate(w *archive.Writer) error {
 }
 
 // addFolder follows the folder itself if that is a link, and no link in it.
-func (d *dataDir) addFolder(w *archive.Writer, top string) error {
+func (d *dataDir) addFolder(ctx context.Context, w *archive.Writer, top string) error {
 	return fs.WalkDir(os.DirFS(d.path(top)), ".", func(inner string, found fs.DirEntry, err error) error {
 		name := path.Join(top, inner)
 		if upload.IsUnfinished(name) || (top == cacheFolder && oscache.IsUnfinished(inner)) {
@@ -115,7 +102,7 @@ func (d *dataDir) addFolder(w *archive.Writer, top string) error {
 			return pass(found)
 		}
 		defer content.Close() // which a nil file allows
-		if err := w.Add(entry, content); err != nil {
+		if err := w.Add(entry, interruptible{ctx, content}); err != nil {
 			return fmt.Errorf("cannot back up %s: %w", d.path(name), err)
 		}
 		return nil

@@ -3,6 +3,7 @@ package server
 import (
 	"archive/tar"
 	"bytes"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/archive"
 	. "github.com/firesteel/firesteel/internal/testkit"
+	"github.com/firesteel/firesteel/server/internal/matchbox/certs"
 	"github.com/firesteel/firesteel/server/internal/swap"
 	"github.com/firesteel/firesteel/store"
 )
@@ -165,30 +167,33 @@ func TestWhatARestoreReplacesIsKeptAndStarts(t *testing.T) {
 func TestARestoreTakesNoTokenOrLeaseBackInTime(t *testing.T) {
 	t.Parallel()
 	d := start(t, testConfig(t.TempDir()))
-	admin, err := d.access.Authenticate(d.data.token)
-	Must(t, err)
 	create := func(name string) string {
-		token, err := d.access.Create(admin, api.TokenRequest{Name: name, Role: api.RoleViewer}, func(api.Token) error { return nil })
+		token, err := d.client.CreateToken(t.Context(), api.TokenRequest{Name: name, Role: api.RoleViewer})
 		Must(t, err)
 		return "Authorization: Bearer " + token.Secret
 	}
 	revoked, lasting, leaked := create("revoked"), create("lasting"), "Authorization: Bearer "+d.data.token
 	writeRecords(t, d.data.path(leasesFile), "a=old b=old")
+	WriteTree(t, d.data.folder, map[string]string{certificateFile: "old", certificateKeyFile: "old"})
 	backup := d.backUp()
-	_, err = d.access.Revoke(admin, "revoked")
+	_, err := d.client.RevokeToken(t.Context(), "revoked")
 	Must(t, err)
 	later := create("later")
 	d.stop()
 	Must(t, os.Remove(d.data.path(leasesFile)))
 	writeRecords(t, d.data.path(leasesFile), "b=new c=new")
 	WriteFile(t, d.data.path(TokenFile), strings.Repeat("renewed", 5))
+	Must(t, errors.Join(os.Remove(d.data.path(certificateFile)), os.Remove(d.data.path(certificateKeyFile)), certs.SelfSigned(d.data.folder, generatedPair, []string{"localhost"})))
+	certificate := readFile(t, d.data.path(certificateFile))
 
-	Contains(t, strings.Join(restore(t, backup, d.data.folder).Warnings, "\n"), "admin.token was renewed")
+	Contains(t, strings.Join(restore(t, backup, d.data.folder).Warnings, "\n"), "admin.token was renewed", "api.crt was renewed")
+	Equal(t, "the certificate", readFile(t, d.data.path(certificateFile)), certificate)
 	Equal(t, "leases", recordsOf(t, d.data.path(leasesFile)), "a=old b=new c=new")
 	d = start(t, d.config)
 	for token, status := range map[string]int{revoked: 401, leaked: 401, lasting: 200, later: 200} {
 		d.api("GET", "/api/v1/machines", "", token).is(t, status)
 	}
+	d.api("GET", "/api/v1/audit", "").is(t, 200, "lasting", "later")
 	d.stop()
 
 	WriteFile(t, d.data.path(accessFile), "garbage")
