@@ -90,11 +90,12 @@ func (r *restoring) perform(ctx context.Context, backup io.Reader) error {
 		defer folder.Close()
 		err = r.target.checkStores()
 	}
-	if errors.Is(err, swap.ErrLocked) || errors.Is(err, store.ErrInUse) {
+	switch {
+	case errors.Is(err, swap.ErrLocked), errors.Is(err, store.ErrInUse):
 		return fmt.Errorf("%s is in use by a daemon or another restore; stop that first, as with `systemctl stop firesteel`", r.target.folder)
-	} else if errors.Is(err, fs.ErrPermission) {
+	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("%w; run this as the daemon's user, or with sudo", err)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	if err := r.finish(folder); err != nil {

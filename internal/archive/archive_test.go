@@ -67,8 +67,7 @@ func TestNoCutAndNoChangedByteGoesUnnoticed(t *testing.T) {
 }
 
 func TestAnEntryWithNoPlaceInTheFolderIsNeverVisited(t *testing.T) {
-	whole := sample(t)
-	start := whole[:bytes.Index(whole, []byte(checksumsName))]
+	start, _, _ := bytes.Cut(sample(t), []byte(checksumsName))
 	for _, header := range []tar.Header{
 		{Name: "../up"}, {Name: "/root"}, {Name: "assets/../../up"}, {Name: "assets/link/through"}, {Name: "nowhere/file"}, {Name: "key"},
 		{Name: "assets/" + strings.Repeat("a", maxName)}, {Name: "assets/huge", Size: maxFile + 1},
