@@ -34,8 +34,8 @@ const (
 	leasesFile         = "leases.db"
 	accessFile         = "access.db"
 	auditFile          = "audit.db"
-	certificateFile    = generatedPair + ".crt"
-	certificateKeyFile = generatedPair + ".key"
+	certificateFile    = "api.crt"
+	certificateKeyFile = "api.key"
 )
 
 // All that a data folder has, and so all that a backup holds.

@@ -183,7 +183,7 @@ func TestARestoreTakesNoTokenOrLeaseBackInTime(t *testing.T) {
 	Must(t, os.Remove(d.data.path(leasesFile)))
 	writeRecords(t, d.data.path(leasesFile), "b=new c=new")
 	WriteFile(t, d.data.path(TokenFile), strings.Repeat("renewed", 5))
-	Must(t, errors.Join(os.Remove(d.data.path(certificateFile)), os.Remove(d.data.path(certificateKeyFile)), certs.SelfSigned(d.data.folder, generatedPair, []string{"localhost"})))
+	Must(t, errors.Join(os.Remove(d.data.path(certificateFile)), os.Remove(d.data.path(certificateKeyFile)), certs.SelfSigned(d.data.folder, "api", []string{"localhost"})))
 	certificate := readFile(t, d.data.path(certificateFile))
 
 	Contains(t, strings.Join(restore(t, backup, d.data.folder).Warnings, "\n"), "admin.token was renewed", "api.crt was renewed")
