@@ -1,5 +1,6 @@
 #!/bin/sh
 # cloud-init runs this in a Debian guest. It takes the package through its life, and says on the console what it sees.
+systemctl mask --now serial-getty@ttyS0 # its start would hang up the console
 exec >/dev/console 2>&1
 set -e
 trap 'journalctl --no-pager -u firesteel; echo "seen: the end"' EXIT
@@ -14,7 +15,8 @@ apt-get -qq update
 apt-get -qq install --no-install-recommends ./firesteel.deb
 state installed
 pid=$(property MainPID)
-echo "seen: user $(stat -c %U "/proc/$pid"), $(grep CapBnd "/proc/$pid/status" | tr -d '\t')"
+[ "$(stat -c %u "/proc/$pid")" -ge 61184 ] # where systemd's dynamic users begin
+echo "seen: a dynamic user, $(grep CapBnd "/proc/$pid/status" | tr -d '\t')"
 
 firesteel assets put vmlinuz lab/
 firesteel assets put initrd.img lab/

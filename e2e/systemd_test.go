@@ -45,7 +45,7 @@ func TestLongThePackageRunsUnderTheRealSystemdAndBootsASecondGuest(t *testing.T)
 
 	console := lab.Readable(server.Output())
 	Equal(t, "what the guest saw", strings.Join(regexp.MustCompile(`seen: .*\n`).FindAllString(console, -1), ""), `seen: installed: active, enabled
-seen: user firesteel, CapBnd:0000000000002400
+seen: a dynamic user, CapBnd:0000000000002400
 seen: ready for a machine
 seen: ended iPXE's wait
 seen: doctor: content

@@ -71,7 +71,7 @@ func TestRPMKeepsTheDataAndRestartsOnlyWhatRuns(t *testing.T) {
 	Must(t, err)
 	WriteTree(t, root, map[string]string{
 		"bin/systemctl": "#!/bin/sh\necho \"$*\" >>/asked\n",
-		"dev/null": "", "run/systemd/system/running": "",
+		"dev/null":      "", "run/systemd/system/running": "",
 	})
 	tool(t, "install", busybox, root+"/bin/sh")
 	Must(t, os.Chmod(root+"/bin/systemctl", 0o755))
