@@ -139,7 +139,7 @@ func TestEveryViewFitsEachScreenAndShowsMarkupAsText(t *testing.T) {
 	}
 	s.Open("/")
 	s.fill()
-	s.WaitFor(".tile", `122\s+all\|1\s+discovered.*1\s+failed\|2\s+boot stopped`, time.Minute)
+	s.WaitFor(".tile", `122\s+all\|1\s+discovered[^]*1\s+failed\|2\s+boot stopped`, time.Minute)
 
 	for _, view := range []struct {
 		name, path string
@@ -185,13 +185,13 @@ func (s scene) filterByKeyboard() {
 	const names = ".fleet tbody th a"
 	s.Open("/")
 	s.Press("Next")
-	s.WaitFor(".pages span", "^101–122 of 122$", time.Minute)
+	s.WaitFor(".pages:first-child span", "^101–122 of 122$", time.Minute)
 	s.Type("/52-54-00-BB-00-07")
 	s.WaitFor(names, "^node007$", time.Minute)
 	s.Type(strings.Repeat("\b", 17) + "\track in (r3")
 	s.WaitFor("#machines [role=alert]", `\)`, time.Minute)
 	s.Type(",r4)")
-	s.WaitFor(".pages span", "^1–41 of 41$", time.Minute)
+	s.WaitFor(".pages:first-child span", "^1–41 of 41$", time.Minute)
 
 	s.Open("/")
 	s.Type("/\t\ton")

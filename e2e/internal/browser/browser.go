@@ -93,7 +93,7 @@ func must[T any](b *Browser, what string, action chromedp.Action[T]) T {
 func (b *Browser) fail(format string, args ...any) {
 	b.t.Helper()
 	text, _ := run(b, chromedp.Evaluate[string]("location.href + '\\n' + document.body.innerText"))
-	b.t.Fatalf("%s\n%s\nthe page is %s", fmt.Sprintf(format, args...), b.Complaints(), text)
+	b.t.Fatalf("%s\n%s\nthe page is %.3000s", fmt.Sprintf(format, args...), b.Complaints(), strings.Join(strings.Fields(text), " "))
 }
 
 // Open loads a page.

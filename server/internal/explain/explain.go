@@ -34,6 +34,8 @@ type Explainer struct {
 	URL                       func(local netip.Addr) string
 	Interfaces                []string
 	DHCPOff, TFTPOff, HTTPOff bool
+
+	stoppedBoots stoppedBoots
 }
 
 // Explain explains mac, with the boots of all ports of its machine.

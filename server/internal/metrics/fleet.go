@@ -25,7 +25,7 @@ type Fleet struct {
 
 // Watch adds the metrics that are read at each scrape. It is called once.
 func (m *Metrics) Watch(fleet Fleet) {
-	m.registry.MustRegister(&collector{Fleet: fleet, boots: newStoppedBoots(fleet.Explainer)})
+	m.registry.MustRegister(&collector{fleet})
 }
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -50,7 +50,6 @@ var (
 
 type collector struct {
 	Fleet
-	boots *stoppedBoots
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, out) }
@@ -58,7 +57,11 @@ func (c *collector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeB
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	view := c.Inventory.View()
 	c.collectMachines(out, view)
-	send(out, stoppedDesc, prometheus.GaugeValue, bootSteps, c.boots.count(view))
+	stopped := map[api.Step]int{}
+	for _, step := range c.Explainer.Stopped(view) {
+		stopped[step]++
+	}
+	send(out, stoppedDesc, prometheus.GaugeValue, bootSteps, stopped)
 
 	rollouts := map[api.RolloutState]int{}
 	for pool := range view.Pools() {

@@ -3,11 +3,8 @@ package webui
 import (
 	"net/http"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/firesteel/firesteel/api"
-	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/listing"
 )
 
@@ -49,7 +46,7 @@ func (v *visit) fleet() error {
 
 func (s *site) survey(fleet *fleetView) {
 	view, f := s.Lister.Inventory.View(), fleet.Filter
-	stopped, counts := s.stopped.names(s.Lister, view), map[string]int{}
+	stopped, counts := s.Lister.Explainer.Stopped(view), map[string]int{}
 	var found []listing.Item
 	var toRead []*api.Machine
 	fleet.Empty = true
@@ -63,7 +60,7 @@ func (s *site) survey(fleet *fleetView) {
 			}
 		}
 		groups := []string{"", string(item.State.Phase)}
-		if stopped[item.Name()] {
+		if stopped[item.Name()] != "" {
 			groups = append(groups, bootStopped)
 		}
 		for _, group := range groups {
@@ -100,29 +97,4 @@ func (fleet *fleetView) turnToPage(found []listing.Item) []listing.Item {
 		fleet.Next = fleet.Filter.link(page + 1)
 	}
 	return found[fleet.First-1 : fleet.Last]
-}
-
-// stoppedBoots is the machines whose last boot has stopped. To find them, every timeline is read, so all
-// viewers share one result, and no more than a twentieth of a core goes into it.
-type stoppedBoots struct {
-	mu    sync.Mutex
-	found map[string]bool
-	stale time.Time
-}
-
-func (s *stoppedBoots) names(lister *listing.Lister, view *inventory.View) map[string]bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	started := time.Now()
-	if started.Before(s.stale) {
-		return s.found
-	}
-	s.found = map[string]bool{}
-	for machine := range view.Machines() { // a discovered one is meant to get no further
-		if boot := lister.Explainer.Progress(machine.MACs); boot != nil && boot.State == api.BootStopped {
-			s.found[machine.Name] = true
-		}
-	}
-	s.stale = started.Add(20 * time.Since(started))
-	return s.found
 }

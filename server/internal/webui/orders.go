@@ -27,8 +27,10 @@ func machineOrder(v *visit) (*order, error) {
 	if verb == api.VerbAccept && machine.Status.Phase == api.PhaseDiscovered {
 		options.Name, options.Profile = strings.TrimSpace(v.r.FormValue("name")), v.r.FormValue("profile")
 		o.Button, o.Naming = words, &naming{Name: options.Name, Profile: options.Profile}
-		if o.Naming.Profiles, err = v.daemon.List(v.ctx, api.KindProfile, ""); err != nil {
-			return nil, err
+		if v.session.caller.Role.Includes(api.RoleAdmin) { // a profile decides which Secrets a machine gets
+			if o.Naming.Profiles, err = v.daemon.List(v.ctx, api.KindProfile, ""); err != nil {
+				return nil, err
+			}
 		}
 	}
 	o.run = func(dryRun bool, plan string) (api.CommandResult, error) {

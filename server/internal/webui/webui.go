@@ -27,7 +27,6 @@ type Config struct {
 type site struct {
 	Config
 	sessions *sessions
-	stopped  stoppedBoots
 }
 
 // New returns a handler that serves the page, and hands the API's own paths to config.API.
