@@ -101,17 +101,18 @@ func newScene(t *testing.T) scene {
 	return scene{logIn(t, l, daemon, "/"), t, l, daemon}
 }
 
-// fill gives the scene a pool in a halted rollout, a failed install, a stopped boot, and markup wherever text comes from outside.
+// fill gives the scene a pool in a rollout, a failed install, a stopped boot, and markup wherever text comes from outside.
 func (s scene) fill() {
 	machines := ""
 	for n := 1; n <= 120; n++ {
-		role, more := "db", ", bmc: {url: 'exec://pdu'}"
-		if n <= 3 {
-			role, more = "web", ""
-		} else if n == 4 {
-			more += ", profile: rescue"
-		} else if n > 9 {
-			more = ""
+		role, more := "db", ""
+		switch {
+		case n <= 3:
+			role = "web"
+		case n == 4:
+			more = ", bmc: {url: 'exec://pdu'}, profile: rescue"
+		case n <= 9:
+			more = ", bmc: {url: 'exec://pdu'}"
 		}
 		machines += fmt.Sprintf("---\n{kind: Machine, name: node%03d, macs: [%s], labels: {rack: r%d, role: %s}%s}\n", n, rackMAC(n), 1+n/40, role, more)
 	}
@@ -152,7 +153,7 @@ func TestEveryViewFitsEachScreenAndShowsMarkupAsText(t *testing.T) {
 		{"stopped", "/machines/node004", []string{"Likely cause", "missing"}},
 		{"unknown", "/machines/52:54:00:aa:00:63", []string{"It gets no answer"}},
 		{"claimed", "/machines/odd/hardware", []string{markup, "480.1 GB"}},
-		{"configs", "/machines/odd/configs", []string{"/etc/registry", "Template login", markup}},
+		{"configs", "/machines/odd/configs", []string{"Ignition writes /etc/motd\n", "This is rack " + markup, "Ignition writes /etc/registry", "Template login"}},
 		{"provision", "/machines/odd/do/provision", []string{"On odd: the smallest disk", "/dev/sda"}},
 		{"accept", "/machines/" + unknownMAC + "/do/accept", []string{"make it available, with " + unknownMAC}},
 		{"power", "/machines/node004/power/off", []string{"cut its power"}},

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,7 +19,9 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	. "github.com/firesteel/firesteel/internal/testkit"
 )
@@ -105,7 +108,20 @@ func (b *Browser) Open(path string) {
 // Type presses keys, as in "text\t\r".
 func (b *Browser) Type(keys string) {
 	b.t.Helper()
-	must(b, "type", chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		// As from a real keyboard, the text comes with the key's press, so that a script can take the key for itself.
+		if len(events) == 3 {
+			events[0].Text, events[0].UnmodifiedText = events[1].Text, events[1].UnmodifiedText
+			events = slices.Delete(events, 1, 2)
+		}
+		for _, event := range events {
+			must(b, "type", chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+				_, err := chromedp.Call(ctx, input.DispatchKeyEvent, *event)
+				return err
+			}))
+		}
+	}
 }
 
 // TabTo presses Tab until what has the focus has that text, or is labelled with it.

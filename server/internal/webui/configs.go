@@ -23,6 +23,7 @@ type config struct {
 
 	what    string
 	options client.RenderOptions
+	files   []config // those that an Ignition config holds
 }
 
 func (v *visit) configs() error {
@@ -48,7 +49,7 @@ func (v *visit) configs() error {
 	for _, c := range wanted {
 		v.render(machine.Name, &c)
 		if repeats := c.options.Provisioning && len(shown) > 0 && shown[0].Text == c.Text; c.Text+c.Problem != "" && !repeats {
-			shown = append(shown, c)
+			shown = append(append(shown, c), c.files...)
 		}
 	}
 	return showMachine(v, machine, "configs", shown)
@@ -63,7 +64,11 @@ func (v *visit) render(machine string, c *config) {
 	}
 	var indented bytes.Buffer
 	if c.what == "ignition" && json.Indent(&indented, text, "", "  ") == nil {
-		text = indented.Bytes()
+		text, c.files = indented.Bytes(), ignitionFiles(text)
 	}
+	c.setText(text)
+}
+
+func (c *config) setText(text []byte) {
 	c.Text, c.Cut = strings.ToValidUTF8(string(text[:min(len(text), maxShownBytes)]), "\uFFFD"), len(text) > maxShownBytes
 }

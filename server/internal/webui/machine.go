@@ -85,6 +85,9 @@ func (v *visit) boot() error {
 		return err
 	}
 	view := bootView{Explanation: explanation, History: events.Items}
+	if machine != nil && machine.Status.Reason == view.Cause {
+		view.Cause = "" // the page's head says it
+	}
 	if boot := explanation.LastBoot; boot != nil {
 		view.Steps = waterfall(boot.Events)
 		view.History = slices.DeleteFunc(view.History, func(e api.Event) bool {
