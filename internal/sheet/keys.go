@@ -65,6 +65,9 @@ func (d *draft) readLabels(cell string) error {
 			return errors.New("want KEY=VALUE, with | between two, as in type=worker|rack=r1")
 		}
 		key, text, _ := strings.Cut(pair, "=")
+		if namesSecret(key) {
+			return errSecretKey
+		}
 		d.setLabel(trim(key), trim(text))
 	}
 	return nil

@@ -13,18 +13,15 @@ import (
 	"github.com/firesteel/firesteel/api"
 )
 
-// The header must lie within both.
-const (
-	headRows  = 100
-	headBytes = 256 << 10
-)
+const ifANote = "; if the row is a note, start it with #"
 
 var (
 	errEmpty    = errors.New("there is no machine here: the sheet is empty")
 	errNoHeader = fmt.Errorf("there is no header in the first %d rows: want a row that names the columns, such as name,mac,profile", headRows)
 	errNoTitle  = errors.New("has a value, and its column has no header; name the column, or put a cell that holds the separator in quotes")
+	errNoRows   = errors.New("there is no machine here: this row is taken for the header, and there is none below it")
+	errStray    = errors.New("looks like a machine's row, and is above the header; move it below, or if it is a title, start it with #")
 
-	separatorLine = regexp.MustCompile(`^(?i)"?sep=([[:ascii:]])"?[,;\t ]*\n`)
 	// localNumber has a decimal comma, or what may be separators of thousands.
 	localNumber = regexp.MustCompile(`^-?(\d+,\d+|\d{1,3}([.,'’\pZ]\d{3})+([.,]\d+)?)$`)
 	yamlKind    = regexp.MustCompile(`(?m)(^|[\s{,])["']?kind["']?\s*:`)
@@ -36,7 +33,7 @@ func Detect(data []byte) bool {
 	if err != nil {
 		return errors.Is(err, errWorkbook)
 	}
-	h := findHeader(head)
+	h := surest(candidates(head))
 	if h.rank < namesMore {
 		return false
 	}
@@ -54,110 +51,34 @@ func Rows(data []byte) iter.Seq2[*Row, *api.Finding] {
 				return
 			}
 		}
-		for len(faults) == 0 && !t.below.done() {
-			if row, fault := t.next(); (row != nil || fault != nil) && !yield(row, fault) {
+		if len(faults) > 0 {
+			return
+		}
+		empty := t.headerFault(errNoRows)
+		for !t.below.done() {
+			row, fault := t.next()
+			if row == nil && fault == nil {
+				continue
+			}
+			if empty = nil; !yield(row, fault) {
 				return
 			}
 		}
-	}
-}
-
-// rank is how sure it is that a row is the header.
-type rank int
-
-const (
-	namesNothing rank = iota
-	namesOne          // a column of names or of MACs, as a title may seem to
-	namesMore         // a column of names, and another that is known
-	namesBoth         // names and MACs
-)
-
-type header struct {
-	titles []string
-	rank   rank
-	below  scanner
-}
-
-// findHeader returns the best row under any separator, and the first among equals.
-func findHeader(text string) (best header) {
-	separators, rare := ",;\t|", ": " // LibreOffice offers the rare ones, which also split titles and YAML
-	if match := separatorLine.FindStringSubmatch(text); match != nil {
-		text, separators, rare = text[len(match[0]):], match[1], "" // Excel shows no row for this line
-	}
-	head := text[:min(len(text), headBytes)]
-	for i, separator := range []byte(separators + rare) {
-		isRare := i >= len(separators)
-		if isRare && best.rank >= namesMore {
-			break
-		}
-		for s := (scanner{rest: head, separator: separator}); !s.done() && s.row < headRows; {
-			titles, err := s.next(nil)
-			if err != nil || (s.done() && len(head) < len(text)) {
-				continue
-			}
-			found := header{titles, rankOf(titles), scanner{text[len(head)-len(s.rest):], separator, s.row}}
-			if found.beats(best) && (!isRare || (found.rank == namesBoth && startsWithMAC(s))) {
-				best = found
-			}
-			if found.rank == namesBoth {
-				break
-			}
+		if empty != nil {
+			yield(nil, empty)
 		}
 	}
-	return best
-}
-
-// startsWithMAC tells a header with spaces for separators from a sentence about names and MACs.
-func startsWithMAC(below scanner) bool {
-	for !below.done() {
-		if cells, _ := below.next(nil); trim(strings.Join(cells, "")) != "" {
-			return slices.ContainsFunc(cells, func(cell string) bool {
-				var d draft
-				return d.readMACs(cell) == nil && d.macs != nil
-			})
-		}
-	}
-	return false
-}
-
-func (h header) beats(other header) bool {
-	if h.rank != other.rank {
-		return h.rank > other.rank
-	}
-	return h.rank == namesOne && len(h.titles) > len(other.titles)
-}
-
-func rankOf(titles []string) rank {
-	var name, macs, other bool
-	for _, title := range titles {
-		switch f := fieldFor(title); {
-		case f == nameField:
-			name = true
-		case f == macsField:
-			macs = true
-		case f != nil || keyedTitle.MatchString(trim(title)):
-			other = true
-		}
-	}
-	switch {
-	case name && macs:
-		return namesBoth
-	case name && other:
-		return namesMore
-	case name || macs:
-		return namesOne
-	}
-	return namesNothing
 }
 
 // table is a sheet whose header has been read.
 type table struct {
 	header
-	columns []*column // by index; nil for one without a title
-	titled  []*column
-	name    *column
-	guess   string // the encoding, until a row has warned of it
-	cells   []string
+	headerRow int
+	columns   []*column // by index; nil for one without a title
+	titled    []*column
+	name      *column
+	guess     string // the encoding, until a row has warned of it
+	cells     []string
 }
 
 func open(data []byte) (*table, []api.Finding) {
@@ -170,7 +91,14 @@ func open(data []byte) (*table, []api.Finding) {
 	case t.rank == namesNothing:
 		err = errNoHeader
 	default:
-		return t, t.readTitles()
+		t.headerRow = t.below.row
+		if faults := t.readTitles(); faults != nil {
+			return nil, faults
+		}
+		if row := t.strayRow(t.name.index); row > 0 {
+			return nil, []api.Finding{{Line: row, Column: letters(t.name.index), Message: errStray.Error()}}
+		}
+		return t, nil
 	}
 	return nil, []api.Finding{{Message: err.Error()}}
 }
@@ -182,11 +110,12 @@ func (t *table) next() (*Row, *api.Finding) {
 		t.below.rest = "" // where the next row starts is anyone's guess
 		return nil, t.fault(len(t.cells), err)
 	}
-	if first := trim(t.cells[0]); t.name.index == 0 && strings.HasPrefix(first, "#") && !failedFormula.MatchString(first) {
+	if t.isComment() || slices.EqualFunc(t.cells, t.titles, func(a, b string) bool { return trim(a) == trim(b) }) {
 		return nil, nil
 	}
-	if slices.EqualFunc(t.cells, t.titles, func(a, b string) bool { return trim(a) == trim(b) }) {
-		return nil, nil
+	if t.isOtherHeader() {
+		t.below.rest = "" // its rows would be read by the wrong titles
+		return nil, t.fault(t.name.index, fmt.Errorf("is a second header, below that in row %d; give each table a file of its own", t.headerRow))
 	}
 	var cells []cell
 	for i, raw := range t.cells {
@@ -195,7 +124,11 @@ func (t *table) next() (*Row, *api.Finding) {
 			continue
 		}
 		if i >= len(t.columns) || t.columns[i] == nil {
-			return nil, t.fault(i, errNoTitle)
+			fault := t.fault(i, errNoTitle)
+			if len(filled(t.cells)) == 1 {
+				fault.Message += ifANote
+			}
+			return nil, fault
 		}
 		cells = append(cells, cell{t.columns[i], text, t.doubt(t.columns[i], raw)})
 	}
@@ -203,6 +136,20 @@ func (t *table) next() (*Row, *api.Finding) {
 		return nil, nil
 	}
 	return &Row{Number: t.below.row, table: t, cells: cells}, nil
+}
+
+// isComment leaves the row of a machine whose first value is, say, the asset number #12.
+func (t *table) isComment() bool {
+	first := slices.IndexFunc(t.cells, func(cell string) bool { return trim(cell) != "" })
+	return isRemark(t.cells) && (first == t.name.index || len(filled(t.cells)) == 1)
+}
+
+func (t *table) isOtherHeader() bool {
+	if t.name.index >= len(t.cells) {
+		return false
+	}
+	name := t.cells[t.name.index]
+	return (fieldFor(name) != nil || standsForName(name)) && rankOf(t.cells) >= namesMore
 }
 
 // doubt is the warning for a cell that may not be read as it was meant.
@@ -214,10 +161,17 @@ func (t *table) doubt(c *column, raw string) (warning string) {
 		warning = `the spaces around it are dropped; to keep them, write json:" text "`
 	case c.variable != nil && localNumber.MatchString(trim(raw)) && !isAddress(trim(raw)):
 		warning = `is read as it stands, not as a number in the spreadsheet's format; write a number as 1200 or json:1.5, and text as json:"1,5"`
+	default:
+		warning = c.doubt
 	}
 	return warning
 }
 
 func (t *table) fault(index int, err error) *api.Finding {
 	return &api.Finding{Line: t.below.row, Column: letters(index), Message: err.Error()}
+}
+
+func (t *table) headerFault(err error) *api.Finding {
+	first := slices.IndexFunc(t.titles, func(title string) bool { return trim(title) != "" })
+	return &api.Finding{Line: t.headerRow, Column: letters(first), Message: err.Error()}
 }

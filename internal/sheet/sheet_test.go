@@ -134,6 +134,9 @@ func TestARowChangesOnlyWhatItHasAValueFor(t *testing.T) {
 		{name: "lost dots", text: "name;mac;ip;mask;gateway;bmc\nnode1;525400000001;192168100101;255255255128;192168100126;10100100100",
 			want: `"address": "192.168.100.101", "network": {"addresses": ["192.168.100.101/25"], "gateway": "192.168.100.126"}, "bmc": {"url": "ipmi://10.100.100.100"}`},
 		{name: "an IPv6 BMC", text: "name,mac,iDRAC IP,ip\nnode1,525400000001,2001:db8::50,n/a", want: `"bmc": {"url": "ipmi://[2001:db8::50]"}`},
+		{name: "a BMC's generation", text: "FQDN,mac,iDRAC9 IP,iLO5 user\nnode1,525400000001,b,u", want: `"bmc": {"url": "ipmi://b", "username": "u"}`},
+		{name: "out of band", text: "Device,mac,OOB Mgmt IP\nnode1,525400000001,b", want: `"bmc": {"url": "ipmi://b"}`},
+		{name: "a management address", text: "name,mac,Management IP\nnode1,525400000001,b", want: `"labels": {"management-ip": "b"}`, warning: "name the column bmc.url"},
 		{name: "a BMC's port", text: "name,mac,redfish\nnode1,525400000001,[2001:db8::50]:443", want: `"bmc": {"url": "redfish://[2001:db8::50]:443"}`},
 		{name: "a BMC's empty port", text: "name,mac,bmc,password\nnode1,525400000001,192.0.2.50:,\"pw\n\"",
 			want: `"bmc": {"url": "ipmi://192.0.2.50", "password": "pw"}`, warning: "column D: bmc.password: the spaces around it are dropped"},
@@ -172,27 +175,28 @@ func TestAFaultNamesItsRowAndColumn(t *testing.T) {
 		"\ufeffname\xff":                   "is not text",
 		"name,mac\nnode1,525400000001\x00": "is not text",
 		"a,b\n1,2":                         "there is no header",
-		"mac,rack\n1,2":                    "line 1: the header has no column for the machines' names",
+		"mac,rack\n1,2":                    "row 1, column A: the header has no column for the machines' names",
 		"name,mac\nnode2,":                 "row 2, column B: macs: is missing",
-		"sep=;\nRack\n\nname;mac;note\nnode1;;\"a\nb\"\n\nnode2;hunter2": "row 6, column B: macs: is not a MAC address",
-		"name,mac\nnode1,5.254E+11":                                      "column B: macs: the spreadsheet has made a number of this MAC",
-		"name;mac\nnode1;5,254E+11":                                      "has made a number of this MAC",
-		"name,mac\nnode1,1122334455":                                     "has made a number of this MAC",
-		"name,mac\nnode1,525400000000":                                   "has made a number of this MAC",
-		"name,mac1,mac2" + row + "525400000001":                          "column C: macs[1]: 52:54:00:00:00:01 is listed twice",
-		"name,mac,serial" + row + "1.23457E+15":                          "column C: labels.serial: the spreadsheet has made a rounded number",
-		"name,mac,rack" + row + "#REF!":                                  "holds a spreadsheet's error",
-		"name,mac,asset" + row + "7":                                     "dropped zeros from the stored 007",
-		"name,mac,ip" + row + "3232235100":                               "column C: address: is a number, and no address",
-		"name,mac,ip" + row + "hunter2":                                  "want one IPv4 address",
-		"name,mac,netmask" + row + "255.0.255.0":                         "column C: netmask: want a netmask",
-		"name,mac,netmask,ip" + row + "24,":                              "column D: address: is missing, although",
-		"name,mac,dns" + row + "hunter2":                                 "column C: network.dns: want IP addresses",
-		"name,mac,protected" + row + "hunter2":                           "want yes or no",
-		"name,mac,labels" + row + "hunter2":                              "want KEY=VALUE",
-		"name,mac,vars.m" + row + "1":                                    "is a map, which this would replace",
-		"name,mac,vars.n.x" + row + "1":                                  "vars.n is not a map",
-		"name,mac,vars.n" + row + "json:hunter2":                         "want JSON",
+		"sep=;\nRack\n\nname;mac;note\nnode1;;\"a\nb\"\n\nnode2;hunter2":                      "row 6, column B: macs: is not a MAC address",
+		"name,mac\nnode1,5.254E+11":                                                           "column B: macs: the spreadsheet has made a number of this MAC",
+		"name;mac\nnode1;5,254E+11":                                                           "has made a number of this MAC",
+		"name,mac\nnode1,1122334455":                                                          "has made a number of this MAC",
+		"name,mac\nnode1,525400000000":                                                        "has made a number of this MAC",
+		"name,mac1,mac2" + row + "525400000001":                                               "column C: macs[1]: 52:54:00:00:00:01 is listed twice",
+		"name,mac,serial" + row + "1.23457E+15":                                               "column C: labels.serial: the spreadsheet has made a rounded number",
+		"name,mac,rack" + row + "#REF!":                                                       "holds a spreadsheet's error",
+		"name,mac,asset" + row + "7":                                                          "dropped zeros from the stored 007",
+		"name,mac,ip" + row + "3232235100":                                                    "column C: address: is a number, and no address",
+		"name,mac,ip" + row + "hunter2":                                                       "want one IPv4 address",
+		"name,mac,netmask" + row + "255.0.255.0":                                              "column C: netmask: want a netmask",
+		"name,mac,netmask,ip" + row + "24,":                                                   "column D: address: is missing, although",
+		"name,mac,dns" + row + "hunter2":                                                      "column C: network.dns: want IP addresses",
+		"name,mac,protected" + row + "hunter2":                                                "want yes or no",
+		"name,mac,labels" + row + "hunter2":                                                   "want KEY=VALUE",
+		"name,mac,labels" + row + "a=b|password=hunter2":                                      "column C: labels: a key looks like a secret",
+		"name,mac,vars.m" + row + "1":                                                         "is a map, which this would replace",
+		"name,mac,vars.n.x" + row + "1":                                                       "vars.n is not a map",
+		"name,mac,vars.n" + row + "json:hunter2":                                              "want JSON",
 		"name,mac,vars.n" + row + "json:" + strings.Repeat("[", 64) + strings.Repeat("]", 64): "nested more than 64 deep",
 		"name,mac,bmc,password" + row + "b,hunter2hunter2hunter2":                             "column D: bmc.password: is too long: IPMI",
 		"name,mac,bmc,user" + row + ",root":                                                   "column C: bmc.url: is missing",
@@ -209,11 +213,12 @@ func TestAFaultNamesItsRowAndColumn(t *testing.T) {
 
 func TestOnlyAHarmlessTitleBecomesALabel(t *testing.T) {
 	for want, titles := range map[string]string{
-		"looks like a secret": "Root Password,IPMI Pasword,ssh_pass,BMC-Kennwort,api key,Token,rootpw,SNMP community,bmc pwd2",
-		"did you mean":        "protcted,profil,porfile,MAC Addess,Management MAC,bmc_usrname,gatewy,nameserves,hostnmae",
-		"unknown column":      "bmc.uri,system.hostname,vars_ntp,snippets",
-		"is unclear":          "VLAN ID",
-		"":                    "rack,note,cost,desk,project,provider,service,model,serial,vendor,id,VLAN,IPMI MAC,bypass,machine type,role,labels.password,labels.mac",
+		"looks like a secret": "Root Password,IPMI Pasword,ssh_pass,BMC-Kennwort,api key,Token,rootpw,SNMP community,bmc pwd2," +
+			"pswd,BMC psw,biospw,LUKS key,Recovery key,iLO U/P,Lösenord,Hasło,Heslo,パスワード",
+		"did you mean":   "protcted,profil,porfile,MAC Addess,Management MAC,bmc_usrname,gatewy,nameserves,hostnmae",
+		"unknown column": "bmc.uri,system.hostname,vars_ntp,snippets",
+		"is unclear":     "VLAN ID",
+		"":               "rack,note,cost,desk,project,provider,service,model,serial,vendor,id,VLAN,IPMI MAC,bypass,machine type,role,FQDN,Device,SSH key,power,labels.password,labels.mac",
 	} {
 		for title := range strings.SplitSeq(titles, ",") {
 			got := importOver("name,mac," + title + "\nnode1,525400000001,x")
@@ -221,7 +226,8 @@ func TestOnlyAHarmlessTitleBecomesALabel(t *testing.T) {
 				Equal(t, title, got.faults, "")
 				Equal(t, title+" is a label", len(got.machines) == 1 && len(got.machines[0].Labels) == 1, true)
 			} else {
-				Contains(t, got.faults, "row 1, column C", fmt.Sprintf("%q", title), want)
+				Contains(t, got.faults, "row 1, column C", want)
+				Equal(t, title+" is quoted", strings.Contains(got.faults, fmt.Sprintf("%q", title)), want != "looks like a secret")
 			}
 		}
 	}

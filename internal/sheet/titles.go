@@ -27,21 +27,30 @@ type column struct {
 	field    *field
 	label    string
 	variable []string
+	doubt    string // the warning for each of its values
 }
 
+const (
+	bmcName     = `(bmc|ipmi|redfish|cimc|oob|outofband|(idrac|drac|ilo|xcc|irmc)\d*)`
+	managing    = `(mgmt|mgt|management|lom|ilom|imm|` + bmcName + `)`
+	addressWord = `(ip|ipv4|ip-?address|address|addr|url)`
+)
+
 var (
+	errNoNames = errors.New("the header has no column for the machines' names; add one called name")
+
 	keyedTitle = regexp.MustCompile(`^(?is)(labels?|vars?)\.(.*)$`)
 	remarks    = strings.NewReplacer("(optional)", "", "(required)", "")
 
 	// These three see a title without its case, spaces and punctuation.
 	portName = `(boot|pxe|primary|secondary|host|ethernet|(nic|eth|eno|port|lan|lom)\d*)?`
 	macTitle = regexp.MustCompile(`^` + portName + `(macs?|mac(address|addresses|addr|adresse)|adressemac)` + portName + `\d*$`)
-	bmcTitle = regexp.MustCompile(`^(bmc|ipmi|redfish|idrac|drac|ilo|cimc|xcc|oob)`)
+	bmcTitle = regexp.MustCompile(`^` + bmcName + `+(mgmt|management)?`)
 
 	// These see its words, joined by hyphens.
-	secretTitle = regexp.MustCompile(`passw|pasw|passphrase|passcode|secret|token|credential|kennwort|wachtwoord|contrase|de-passe|пароль|密码|` +
-		`(api|private|access|license|licence)-?key|(root|admin|user)(pass|pw)|(^|-)(pass|pwd?|psk|pin|creds?|community|senha|mdp)\d*(-|$)`)
-	macWord = regexp.MustCompile(`(^|-)macs?\d*(-|$)`)
+	// hiddenBMC may be the address of a BMC, or of the machine on another network.
+	hiddenBMC = regexp.MustCompile(`^(.+-)?(` + managing + `-?` + addressWord + `|` + addressWord + `-` + managing + `)$`)
+	macWord   = regexp.MustCompile(`(^|-)macs?\d*(-|$)`)
 	// unreadTitle is a path into a Machine that no column has, or vars and labels without their dot.
 	unreadTitle = regexp.MustCompile(`^((bmc|disk|network|system|node|k0s|kubeadm)\.\S|(vars?|labels)[ _:/-]|snippets$)`)
 )
@@ -75,9 +84,15 @@ func fieldFor(title string) *field {
 	return fieldsBySpelling[spelt]
 }
 
+// standsForName reports whether title is that of the names in a sheet without a plainer one. Elsewhere it is a label.
+func standsForName(title string) bool {
+	return len(title) <= maxTitle && slices.Contains([]string{"fqdn", "device", "dnsname", "systemname"}, spelling(title))
+}
+
 func (t *table) readTitles() (faults []api.Finding) {
 	t.columns = make([]*column, len(t.titles))
 	byPath := map[string]*column{}
+	hasNames := slices.ContainsFunc(t.titles, func(title string) bool { return fieldFor(title) == nameField })
 	for i, title := range t.titles {
 		if title = trim(title); title == "" {
 			continue
@@ -85,7 +100,10 @@ func (t *table) readTitles() (faults []api.Finding) {
 		if len(t.titled)+len(faults) == maxColumns {
 			return append(faults, *t.fault(i, fmt.Errorf("a sheet may have up to %d columns", maxColumns)))
 		}
-		c := &column{index: i, title: title}
+		c := &column{index: i, title: title, field: fieldFor(title)}
+		if !hasNames && standsForName(title) {
+			c.field = nameField
+		}
 		err := c.readTitle()
 		if first := byPath[c.path]; err == nil && first != nil && c.field != macsField {
 			err = fmt.Errorf("%q is %s, and so is column %s; delete one, or name it labels.KEY to make it a label", title, c.path, letters(first.index))
@@ -97,14 +115,14 @@ func (t *table) readTitles() (faults []api.Finding) {
 		t.columns[i], t.titled, byPath[c.path] = c, append(t.titled, c), c
 	}
 	if t.name = byPath[nameField.path]; t.name == nil && faults == nil {
-		faults = append(faults, api.Finding{Line: t.below.row, Message: "the header has no column for the machines' names; add one called name"})
+		faults = append(faults, *t.headerFault(errNoNames))
 	}
 	return faults
 }
 
 func (c *column) readTitle() error {
 	keyed := keyedTitle.FindStringSubmatch(c.title)
-	switch c.field = fieldFor(c.title); {
+	switch {
 	case len(c.title) > maxTitle:
 		return fmt.Errorf("the header is longer than %d bytes", maxTitle)
 	case c.field != nil:
@@ -135,15 +153,16 @@ func (c *column) checkMeantAsLabel() error {
 		near = macsField
 	}
 	switch {
-	case near == passwordField || secretTitle.MatchString(hyphened):
-		return fmt.Errorf("%q looks like a secret, and everyone can read a label; name it bmc.password if it is the BMC's, "+
-			"or else delete the column; if it is no secret, name it %q", c.title, c.path)
+	case near == passwordField || namesSecret(c.title):
+		return errSecretTitle
 	case spelt == "vlanid":
 		return fmt.Errorf("%q is unclear: name it vlan_id if the machine is to tag its traffic; %s", c.title, orLabel)
 	case near != nil:
 		return fmt.Errorf("unknown column %q; did you mean %s? If not: %s", c.title, near.path, orLabel)
 	case unreadTitle.MatchString(strings.ToLower(c.title)):
 		return fmt.Errorf("unknown column %q; a variable is vars.KEY, and a field that has no column is set in YAML; %s", c.title, orLabel)
+	case hiddenBMC.MatchString(hyphened):
+		c.doubt = fmt.Sprintf("is only a label; name the column bmc.url for the BMC's address, address for the machine's, or %q to keep it so", c.path)
 	}
 	return nil
 }
