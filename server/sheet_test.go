@@ -76,3 +76,20 @@ func TestARowKeepsThePasswordAndThePinOfTheSameBMC(t *testing.T) {
 	Equal(t, "updated", d.importsAs("name,bmc\nnode1,127.0.0.2", api.Updated), 1)
 	Equal(t, "another BMC", bmc(), api.BMC{URL: "redfish://127.0.0.2", Username: "root", Password: "hunter2"})
 }
+
+func TestLossesAreShownBeforeOtherWarningsAndTheRestIsCounted(t *testing.T) {
+	var stored, edited strings.Builder
+	for i := range 30 {
+		fmt.Fprintf(&stored, "node%d,52540001aa%02[1]x 52540002aa%02[1]x,yes,r1\n", i)
+		fmt.Fprintf(&edited, "node%d,52540001aa%02[1]x,%t,\n", i, i < 22)
+	}
+	const header = "name,mac,protected,rack\n"
+	d := start(t, testConfig(t.TempDir()))
+	d.importsAs(header+stored.String(), api.Created)
+	var result api.Result
+	Must(t, json.Unmarshal([]byte(d.api("POST", "/api/v1/apply", header+edited.String()).is(t, 200).body), &result))
+	Equal(t, "warnings", len(result.Warnings), 21)
+	Contains(t, result.Warnings[0].String(), `"node0"`, "loses it")
+	Contains(t, result.Warnings[1].String(), `"node22"`, "no longer protected (also for node23, node24, node25, node26, node27 and 2 more)")
+	Contains(t, result.Warnings[20].Message, "41 more not shown, 11 of them about something that is lost")
+}

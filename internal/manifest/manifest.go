@@ -174,24 +174,27 @@ func (r *reader) withinLimits(node *yaml.Node) bool {
 		r.gaveUp = true
 		return false
 	}
-	return r.count(node.Line, size)
+	excess := r.count(size, "with YAML aliases expanded")
+	if excess != "" {
+		r.fail(node.Line, "", excess)
+	}
+	return excess == ""
 }
 
-// count adds one resource to the apply, and reports whether that stays within its limits.
-func (r *reader) count(line int, size yamldoc.Size) bool {
+// count adds one resource to the apply, and returns the limit that this passes, or "". measured says how size came about.
+func (r *reader) count(size yamldoc.Size, measured string) (excess string) {
 	r.size.Values += size.Values
 	r.size.Bytes += size.Bytes
 	switch {
 	case len(r.documents) == maxDocuments:
-		r.fail(line, "", fmt.Sprintf("one apply takes up to %d resources", maxDocuments))
+		excess = fmt.Sprintf("one apply takes up to %d resources", maxDocuments)
 	case r.size.Values > applyLimit.Values || r.size.Bytes > applyLimit.Bytes:
-		r.fail(line, "", fmt.Sprintf("with YAML aliases expanded, one apply takes up to %d values and %d MiB",
-			applyLimit.Values, applyLimit.Bytes>>20))
+		excess = fmt.Sprintf("%s, one apply takes up to %d values and %d MiB", measured, applyLimit.Values, applyLimit.Bytes>>20)
 	default:
-		return true
+		return ""
 	}
 	r.gaveUp = true
-	return false
+	return excess
 }
 
 func (r *reader) newResource(node *yaml.Node, fields []entry) api.Resource {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -43,11 +44,14 @@ func (r *reader) readSheet(data []byte) {
 
 func (r *reader) admits(row *sheet.Row) bool {
 	values, bytes := row.Size()
+	var excess string
 	if values > resourceLimit.Values || bytes > resourceLimit.Bytes {
-		r.fail(row.Number, "", fmt.Sprintf("too large: a row takes up to %d values and %d MiB", resourceLimit.Values, resourceLimit.Bytes>>20))
-		return false
+		excess = fmt.Sprintf("a row takes up to %d values and %d MiB", resourceLimit.Values, resourceLimit.Bytes>>20)
+	} else if excess = r.count(yamldoc.Size{Values: values, Bytes: bytes}, "with its header counted for each value"); excess == "" {
+		return true
 	}
-	return r.count(row.Number, yamldoc.Size{Values: values, Bytes: bytes})
+	r.findings = append(r.findings, api.Finding{File: r.file, Line: row.Number, Column: row.Column("name"), Message: "too large: " + excess})
+	return false
 }
 
 // IsRow reports whether the document is a row of a sheet. Its Resource then holds only the name, and Over gives the rest.
@@ -55,19 +59,24 @@ func (d *Document) IsRow() bool { return d.row != nil }
 
 // Over returns a row's document with the whole machine that it makes of stored, which is nil for a new one.
 // It returns nil if there are faults.
-func (d *Document) Over(stored *api.Machine) (whole *Document, faults, warnings []api.Finding) {
+func (d *Document) Over(stored *api.Machine) (whole *Document, faults []api.Finding, warnings []sheet.Warning) {
 	machine, faults, warnings := d.row.Over(stored)
-	for _, findings := range [][]api.Finding{faults, warnings} {
-		for i, finding := range findings {
-			if findings[i] = d.Finding(finding.Field, 0, finding.Message); finding.Column != "" {
-				findings[i].Column = finding.Column
-			}
-		}
+	for i, fault := range faults {
+		faults[i] = d.placed(fault)
 	}
 	if len(faults) > 0 {
 		return nil, faults, nil
 	}
+	for i, warning := range warnings {
+		warnings[i].Finding = d.placed(warning.Finding)
+	}
 	whole = new(*d)
 	whole.Resource = machine
 	return whole, nil, warnings
+}
+
+func (d *Document) placed(inRow api.Finding) api.Finding {
+	finding := d.Finding(inRow.Field, 0, inRow.Message)
+	finding.Column = cmp.Or(inRow.Column, finding.Column)
+	return finding
 }

@@ -25,6 +25,7 @@ type bmcCells struct {
 
 func (d *draft) readBMC(cell string) error {
 	text, err := readText(withDots(cell))
+	_, isFlag := readFlag(cell)
 	switch {
 	case err != nil:
 		return err
@@ -34,6 +35,8 @@ func (d *draft) readBMC(cell string) error {
 		d.bmc.URL = text
 	case onlyDigits.MatchString(text):
 		return errLostDots
+	case isFlag:
+		return errors.New("want the BMC's host or URL, and not yes or no; empty the cell to keep what is stored, or write " + none + " to remove it")
 	default:
 		d.host = text
 		if address, err := netip.ParseAddr(text); err == nil && address.Is6() {
@@ -91,6 +94,9 @@ func (d *draft) settleBMC(r *Row) []api.Finding {
 		return nil
 	}
 	d.BMC = new(d.bmc)
+	if d.stored.BMC != nil {
+		d.warnOfBMC(d.stored.BMC)
+	}
 	const disagrees = "is not that of the BMC's URL; give the address without one, or change it there"
 	switch address, err := bmcurl.Parse(d.bmc.URL); {
 	case err != nil: // Validate tells
@@ -100,6 +106,21 @@ func (d *draft) settleBMC(r *Row) []api.Finding {
 		return []api.Finding{{Field: "bmc.port", Message: disagrees}}
 	}
 	return nil
+}
+
+// warnOfBMC names what goes although no cell says so.
+func (d *draft) warnOfBMC(stored *api.BMC) {
+	switch {
+	case stored.PasswordFrom != "" && d.bmc.PasswordFrom == "" && d.bmc.Password != "":
+		d.warn(Loss, "bmc.password", "replaces passwordFrom, so the Secret %q is no longer used", stored.PasswordFrom)
+	case stored.Password != "" && d.bmc.PasswordFrom != "":
+		d.warn(Loss, "bmc.passwordFrom", "replaces the stored password, which is deleted")
+	}
+	before, _ := bmcurl.Parse(stored.URL)
+	after, _ := bmcurl.Parse(d.bmc.URL)
+	if unpinned := (api.Fingerprint{}); stored.Fingerprint != unpinned && d.bmc.Fingerprint == unpinned && before.Controller() != after.Controller() {
+		d.warn(Loss, "bmc.url", "is another BMC, so the pinned fingerprint is dropped")
+	}
 }
 
 // urlOfHost takes what the row leaves open from the stored URL: its protocol, and for the same host also its port and system.

@@ -126,16 +126,8 @@ func parsedField[T comparable, P interface {
 
 func flagField(path string, at func(*draft) *bool, others string) *field {
 	return newField(path, func(d *draft, cell string) error {
-		word := strings.ToLower(cell)
-		truth, known := truths[strings.ToUpper(cell)]
-		switch {
-		case known:
-			*at(d) = truth
-		case slices.Contains([]string{"yes", "y", "on", "1", "x", "✓", "ja", "oui", "sí", "si"}, word):
-			*at(d) = true
-		case slices.Contains([]string{"no", "n", "off", "0", "nein", "non", none}, word):
-			*at(d) = false
-		default:
+		var known bool
+		if *at(d), known = readFlag(cell); !known {
 			return errors.New("want yes or no")
 		}
 		return nil
@@ -145,6 +137,17 @@ func flagField(path string, at func(*draft) *bool, others string) *field {
 		}
 		return ""
 	}, others)
+}
+
+func readFlag(cell string) (truth, known bool) {
+	switch strings.ToLower(cell) {
+	case "yes", "y", "on", "1", "x", "✓", "ja", "oui", "sí", "si":
+		return true, true
+	case "no", "n", "off", "0", "nein", "non", none:
+		return false, true
+	}
+	truth, known = truths[strings.ToUpper(cell)]
+	return truth, known
 }
 
 func splitList(text string) []string {

@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"net/netip"
@@ -126,11 +127,8 @@ func (d *draft) settleNetwork(r *Row) []api.Finding {
 		if d.vlan != 0 {
 			d.Address = before // firmware asks for its lease on the untagged link, which is another network
 		}
-	case d.hasIP && d.Address != before && !r.fills("network.addresses"):
-		// A static address that was also reserved moves with the reservation.
-		if at := indexOf(link.Addresses, before); at >= 0 {
-			link.Addresses = withAddress(link.Addresses, netip.PrefixFrom(d.Address, prefixOf(link.Addresses[at]).Bits()), before)
-		}
+	case d.hasIP && d.Address != before:
+		d.followReservation(r, link)
 	}
 	switch stored := d.stored.Network; {
 	case !isEmpty(d.network):
@@ -139,6 +137,18 @@ func (d *draft) settleNetwork(r *Row) []api.Finding {
 		d.Network = nil
 	}
 	return nil
+}
+
+// followReservation moves a static address that was also the reserved one. One that the row spells out stays, or
+// the next import of the same sheet would move it back.
+func (d *draft) followReservation(r *Row, link *api.Link) {
+	switch at := indexOf(link.Addresses, d.stored.Address); {
+	case at < 0:
+	case !r.fills("network.addresses"):
+		link.Addresses = withAddress(link.Addresses, netip.PrefixFrom(d.Address, prefixOf(link.Addresses[at]).Bits()), d.stored.Address)
+	case indexOf(link.Addresses, d.Address) < 0:
+		d.warn(Doubt, "network.addresses", "still has %s, so only the reservation moves to %s; change both to move the machine", d.stored.Address, d.Address)
+	}
 }
 
 // tagged returns the row's VLAN, and moves the row's gateway there.
@@ -151,7 +161,11 @@ func (d *draft) tagged(r *Row) *api.Link {
 	}
 	link := &d.network.VLANs[at].Link
 	if r.fills("network.gateway") {
-		link.Gateway, d.network.Gateway = d.network.Gateway, ""
+		untagged := cmp.Or(d.stored.Network, new(api.Network)).Gateway
+		if untagged != "" && link.Gateway == "" && d.network.Gateway != "" {
+			d.warn(Doubt, "network.gateway", "goes to the VLAN, and the untagged link keeps its own, %s; %s in a row without vlan_id removes that", untagged, none)
+		}
+		link.Gateway, d.network.Gateway = d.network.Gateway, untagged
 	}
 	return link
 }

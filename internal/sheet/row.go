@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -60,6 +59,8 @@ type draft struct {
 	macs   []api.MAC
 	bmcCells
 	addressCells
+
+	warnings []Warning
 }
 
 func newDraft(stored *api.Machine) *draft {
@@ -77,42 +78,47 @@ func newDraft(stored *api.Machine) *draft {
 	return d
 }
 
-// placeholder is what people type into a cell that does not apply.
-var placeholder = regexp.MustCompile(`^(?i)([-–—]|n/a)$`)
-
 // Over returns stored, which is nil for a new machine, with the row's values in place of its own. As in a file, the
 // BMC's password and fingerprint are there only if the row has them. The machine is of use only if there are no faults.
-func (r *Row) Over(stored *api.Machine) (_ *api.Machine, faults, warnings []api.Finding) {
+func (r *Row) Over(stored *api.Machine) (_ *api.Machine, faults []api.Finding, warnings []Warning) {
 	d := newDraft(cmp.Or(stored, &api.Machine{Meta: api.Meta{Kind: api.KindMachine}}))
 	if stored != nil {
-		warnings = r.warnOfKept(d)
+		d.warnOfKept(r)
 	}
+	faults = d.readRow(r)
+	if len(faults) > 0 && stored == nil && (len(r.cells) == 1 || strings.Contains(r.Name(), " ")) {
+		faults[0].Message += ifANote
+	}
+	return new(d.Machine), faults, d.warnings
+}
+
+func (d *draft) readRow(r *Row) (faults []api.Finding) {
 	d.bmc.Password, d.bmc.Fingerprint = "", api.Fingerprint{}
 	for _, c := range r.cells {
 		if err := d.read(c); err != nil {
 			faults = append(faults, c.finding(err.Error()))
 		} else if c.warning != "" {
-			warnings = append(warnings, c.finding(c.warning))
+			d.warnings = append(d.warnings, Warning{c.finding(c.warning), Doubt})
 		}
 	}
 	if faults != nil {
-		return nil, faults, nil
+		return faults
 	}
 	if d.macs != nil {
 		d.MACs = d.macs
 	}
 	for _, mac := range d.stored.MACs {
 		if !slices.Contains(d.MACs, mac) {
-			warnings = append(warnings, api.Finding{Field: "macs", Message: fmt.Sprintf("%s is not in the row, so the machine loses it", mac)})
+			d.warn(Loss, "macs", "%s is not in the row, so the machine loses it", mac)
 		}
 	}
 	if d.Disk = nil; d.disk != (api.DiskRule{}) {
 		d.Disk = new(d.disk)
 	}
-	if faults = slices.Concat(d.settleBMC(r), d.settleNetwork(r)); faults == nil {
-		faults = d.Validate()
+	if faults = slices.Concat(d.settleBMC(r), d.settleNetwork(r)); faults != nil {
+		return faults
 	}
-	return new(d.Machine), faults, warnings
+	return d.Validate()
 }
 
 func (c *column) finding(message string) api.Finding {
@@ -125,38 +131,17 @@ func (d *draft) read(c cell) error {
 		return d.readVariable(c.text)
 	case c.field == nil:
 		return d.readLabel(c.text)
-	case c.field != passwordField && placeholder.MatchString(c.text):
+	case c.isPlaceholder():
 		return nil
+	case c.field.takesForStandIn(c.text):
+		return errStandIn
 	}
 	return c.field.read(d, c.text)
 }
 
-// warnOfKept is for whoever empties a cell to remove its value.
-func (r *Row) warnOfKept(stored *draft) (warnings []api.Finding) {
-	for _, c := range r.table.titled {
-		if r.cellOf(c).text == "" && stored.has(c) {
-			warnings = append(warnings, c.finding("is empty, so the stored value is kept; "+none+" removes it"))
-		}
-	}
-	return warnings
-}
-
-func (d *draft) has(c *column) bool {
-	switch {
-	case c.variable != nil:
-		value, has := lookUp(d.Vars, c.variable)
-		_, isMap := value.(map[string]any) // its keys may have columns of their own
-		return has && !isMap
-	case c.field == nil:
-		_, has := d.Labels[c.label]
-		return has
-	}
-	return c.field != macsField && c.path != "bmc.fingerprint" && c.field.spell != nil && c.field.spell(d) != ""
-}
-
 // fills reports whether the row has a value in a column for path.
 func (r *Row) fills(path string) bool {
-	return slices.ContainsFunc(r.cells, func(c cell) bool { return c.path == path && !placeholder.MatchString(c.text) })
+	return slices.ContainsFunc(r.cells, func(c cell) bool { return c.path == path && !c.isPlaceholder() })
 }
 
 // Column returns the letters of the column that a machine's field comes from, or else those of the names.

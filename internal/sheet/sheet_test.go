@@ -36,12 +36,15 @@ func importOver(text string, stored ...*api.Machine) (o outcome) {
 		if faults == nil {
 			o.machines = append(o.machines, machine)
 		}
-		o.faults, o.warnings = o.faults+placed(row, faults), o.warnings+placed(row, warnings)
+		o.faults += placed(row, faults...)
+		for _, warning := range warnings {
+			o.warnings += placed(row, warning.Finding)
+		}
 	}
 	return o
 }
 
-func placed(row *Row, findings []api.Finding) (text string) {
+func placed(row *Row, findings ...api.Finding) (text string) {
 	for _, finding := range findings {
 		if finding.Line = row.Number; finding.Column == "" {
 			finding.Column = row.Column(finding.Field)
@@ -149,7 +152,19 @@ func TestARowChangesOnlyWhatItHasAValueFor(t *testing.T) {
 		{name: "a static address moves", stored: `"address": "10.0.0.7", "network": {"addresses": ["2001:db8::7/64", "10.0.0.7/24"]}`, text: "name,ip\nnode1,10.0.0.8",
 			want: `"address": "10.0.0.8", "network": {"addresses": ["2001:db8::7/64", "10.0.0.8/24"]}`},
 		{name: "a password replaces a Secret", stored: `"bmc": {"url": "redfish://a", "passwordFrom": "s"}`, text: "name,bmc,password\nnode1,b,pw",
-			want: `"bmc": {"url": "redfish://b", "password": "pw"}`},
+			want: `"bmc": {"url": "redfish://b", "password": "pw"}`, warning: `column C: bmc.password: replaces passwordFrom, so the Secret "s"`},
+		{name: "a Secret replaces a password", stored: `"bmc": {"url": "ipmi://a", "password": "pw"}`, text: "name,passwordFrom\nnode1,s",
+			want: `"bmc": {"url": "ipmi://a", "passwordFrom": "s"}`, warning: "replaces the stored password"},
+		{name: "another BMC", stored: `"bmc": {"url": "redfish://a", "fingerprint": "` + strings.Repeat("ab", 32) + `"}`, text: "name,bmc\nnode1,b",
+			want: `"bmc": {"url": "redfish://b"}`, warning: "the pinned fingerprint is dropped"},
+		{name: "placeholders keep", stored: `"bmc": {"url": "ipmi://a", "passwordFrom": "s"}`, text: "name,bmc,user,password\nnode1,n/a,n/a,-",
+			want: `"bmc": {"url": "ipmi://a", "passwordFrom": "s"}`, warning: "the stored password is kept"},
+		{name: "placeholders make no BMC", text: "name,mac,bmc,user,password\nnode1,525400000001,n/a,-,N/A"},
+		{name: "a password like a mask", text: "name,mac,bmc,password\nnode1,525400000001,b,json:\"***\"", want: `"bmc": {"url": "ipmi://b", "password": "***"}`},
+		{name: "a VLAN beside a gateway", stored: `"network": {"gateway": "192.0.2.1"}`, text: "name,ip,gateway,vlan_id\nnode1,10.5.0.2/24,10.5.0.1,20",
+			want: `"network": {"gateway": "192.0.2.1", "vlans": [{"id": "20", "addresses": ["10.5.0.2/24"], "gateway": "10.5.0.1"}]}`, warning: "keeps its own, 192.0.2.1"},
+		{name: "a static address in the row stays", stored: `"address": "10.0.0.7", "network": {"addresses": ["10.0.0.7/24"]}`, text: "name,ip,network.addresses\nnode1,10.0.0.8,10.0.0.7/24",
+			want: `"address": "10.0.0.8", "network": {"addresses": ["10.0.0.7/24"]}`, warning: "column C: network.addresses: still has 10.0.0.7"},
 		{name: "a lost MAC", stored: `"macs": ["52:54:00:00:00:01", "52:54:00:00:00:02"]`, text: "name,mac\nnode1,525400000001", warning: "52:54:00:00:00:02 is not in the row"},
 	} {
 		var stored []*api.Machine
@@ -194,6 +209,13 @@ func TestAFaultNamesItsRowAndColumn(t *testing.T) {
 		"name,mac,protected" + row + "hunter2":                                                "want yes or no",
 		"name,mac,labels" + row + "hunter2":                                                   "want KEY=VALUE",
 		"name,mac,labels" + row + "a=b|password=hunter2":                                      "column C: labels: a key looks like a secret",
+		"name,mac,bmc,password" + row + "b,********":                                          "column D: bmc.password: seems to stand in",
+		"name,mac,bmc" + row + "TBD":                                                          "column C: bmc.url: seems to stand in",
+		"name,mac,bmc" + row + "none":                                                         "column C: bmc.url: seems to stand in",
+		"name,mac,bmc" + row + "no":                                                           "and not yes or no",
+		"name,mac,disk.serial" + row + "?":                                                    "column C: disk.serial: seems to stand in",
+		"name,mac,a" + row + "\nLast updated by Bob":                                          "if the row is a note, start it with #",
+		",name,mac\nLast updated by Bob":                                                      "if the row is a note, start it with #",
 		"name,mac,vars.m" + row + "1":                                                         "is a map, which this would replace",
 		"name,mac,vars.n.x" + row + "1":                                                       "vars.n is not a map",
 		"name,mac,vars.n" + row + "json:hunter2":                                              "want JSON",

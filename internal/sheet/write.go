@@ -92,7 +92,9 @@ func cellsOf(machine *api.Machine, labels, vars map[string]bool) map[string]stri
 		if f.spell == nil {
 			continue
 		}
-		if text := f.spell(d); text != "" {
+		if text := f.spell(d); f.takesForStandIn(text) {
+			cells[f.path] = spellExact(text)
+		} else if text != "" {
 			cells[f.path] = text
 		}
 	}

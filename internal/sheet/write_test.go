@@ -45,7 +45,7 @@ func checkRoundTrip(t rapid.TB, machines []*api.Machine) {
 
 func drawText() *rapid.Generator[string] {
 	piece := rapid.OneOf(rapid.StringN(0, 3, -1), rapid.SampledFrom([]string{
-		"=", "+", "-", "@", "＝", ",", ";", "|", "\t", " ", "\n", "\r", `"`, "'", `\`, ".", "#", "\ufeff", "\u00a0", "json:", none, "n/a", "#REF!",
+		"=", "+", "-", "@", "＝", ",", ";", "|", "\t", " ", "\n", "\r", `"`, "'", `\`, ".", "#", "\ufeff", "\u00a0", "json:", none, "n/a", "TBD", "*", "#REF!",
 		"name", "mac", "password", "labels", "kind: ", "true", "True", "TRUE", "WAHR", "0", "7", "1.10", "5.254E+11", `="1"`, "{{ .Name }}", "ü",
 	}))
 	return rapid.Custom(func(t *rapid.T) string { return strings.Join(rapid.SliceOfN(piece, 0, 3).Draw(t, "pieces"), "") })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/manifest"
+	"github.com/firesteel/firesteel/internal/sheet"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/pki"
 	"github.com/firesteel/firesteel/server/internal/render"
@@ -63,6 +64,7 @@ type plan struct {
 	editedSecret *manifest.Document            // the last one
 	result       api.Result
 	faults       []api.Finding
+	warnings     manifest.Warnings
 }
 
 func (w *work) plan(ctx context.Context, base *View) (plan, error) {
@@ -100,7 +102,9 @@ func (w *work) plan(ctx context.Context, base *View) (plan, error) {
 	case len(p.faults) > 0:
 		return p, Invalid(p.faults)
 	}
-	return p, p.moveStates()
+	err := p.moveStates()
+	p.listWarnings()
+	return p, err
 }
 
 func (p *plan) moveStates() error {
@@ -139,9 +143,19 @@ func (p *plan) fail(document *manifest.Document, field, format string, args ...a
 }
 
 func (p *plan) warn(document *manifest.Document, field, format string, args ...any) {
-	if len(p.result.Warnings) < manifest.MaxFindings {
-		p.result.Warnings = append(p.result.Warnings, document.Finding(field, 0, fmt.Sprintf(format, args...)))
+	weight := sheet.Doubt
+	if field == "protected" || field == "install" { // both stand between a machine and an erased disk
+		weight = sheet.Loss
 	}
+	p.warnings.Add(sheet.Warning{Finding: document.Finding(field, 0, fmt.Sprintf(format, args...)), Weight: weight})
+}
+
+// listWarnings joins those of the documents with those of the later checks, which stop looking at the limit.
+func (p *plan) listWarnings() {
+	for _, finding := range p.result.Warnings {
+		p.warnings.Add(sheet.Warning{Finding: finding, Weight: sheet.Doubt})
+	}
+	p.result.Warnings = p.warnings.List(len(p.result.Warnings) >= manifest.MaxFindings)
 }
 
 func (p *plan) addDelete(meta *api.Meta) error {

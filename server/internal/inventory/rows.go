@@ -3,13 +3,14 @@ package inventory
 import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/manifest"
+	"github.com/firesteel/firesteel/internal/sheet"
 )
 
 // mergedRow is a row of a sheet, laid over the stored machine.
 type mergedRow struct {
 	stored   *Entry
 	whole    *manifest.Document
-	warnings []api.Finding
+	warnings []sheet.Warning
 }
 
 // overStored returns nil for a row with faults. It runs for each plan, so that an edit which comes between is not undone.
@@ -25,7 +26,8 @@ func (p *plan) overStored(row *manifest.Document) *manifest.Document {
 		merged.stored, p.faults = stored, append(p.faults, faults...)
 		p.rows[row] = merged
 	}
-	room := max(0, manifest.MaxFindings-len(p.result.Warnings))
-	p.result.Warnings = append(p.result.Warnings, merged.warnings[:min(room, len(merged.warnings))]...)
+	for _, warning := range merged.warnings {
+		p.warnings.Add(warning)
+	}
 	return merged.whole
 }
