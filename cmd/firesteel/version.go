@@ -21,7 +21,11 @@ func newVersionCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "version", Short: "Print the version of this program, and of the daemon if it answers", Args: takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
-			out, found := command.OutOrStdout(), versions{version.Build(), daemonBuild(command)}
+			daemon, err := daemonBuild(command)
+			if err != nil { // no failure, since the program's own version needs no daemon
+				command.PrintErrln("note: the daemon's version is unknown: " + printable(err.Error()))
+			}
+			out, found := command.OutOrStdout(), versions{version.Build(), daemon}
 			line := func(name string, build api.Build) {
 				fmt.Fprintln(out, printable(fmt.Sprintf("%s %s (%s, %s)", name, build.Version, build.Go, build.Platform)))
 			}
@@ -37,17 +41,16 @@ func newVersionCommand() *cobra.Command {
 	return command
 }
 
-// daemonBuild is nil if no daemon answers soon. Any other command says why.
-func daemonBuild(command *cobra.Command) *api.Build {
+func daemonBuild(command *cobra.Command) (*api.Build, error) {
 	daemon, err := connect(command)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(command.Context(), 3*time.Second)
 	defer cancel()
 	build, err := daemon.Version(ctx)
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	return &build
+	return &build, nil
 }
