@@ -66,6 +66,8 @@ func checkPackages(t *testing.T, debPattern, rpmPattern, processor string) {
 	Equal(t, "the RPM's version", query("-qp", "--qf", "%{VERSION}\n"), tool(t, "dpkg-deb", "--field", deb, "Version"))
 	files := query("-qp", "--qf", "[%{FILENAMES} %{FILEFLAGS:fflags}\n]")
 	Contains(t, files, "/etc/firesteel/config.yaml cn\n", "/usr/share/zsh/site-functions/_firesteel ")
+	Contains(t, files, "/usr/share/doc/firesteel \n", "/usr/share/doc/firesteel/README.md d\n", "/usr/share/doc/firesteel/docs/install.md d\n")
+	checkLinks(t, filepath.Join(root, "usr/share/doc/firesteel"))
 	Lacks(t, files, "/var/", "/usr/bin \n", "/usr/share/man/man1 \n")
 	for _, file := range []string{
 		"/usr/bin/firesteel", "/usr/bin/firesteel-agent", "/usr/bin/firesteel-agent-image", "/usr/lib/systemd/system/firesteel.service",
@@ -76,6 +78,38 @@ func checkPackages(t *testing.T, debPattern, rpmPattern, processor string) {
 		_, err := os.Stat(root + file)
 		Must(t, err)
 	}
+}
+
+// checkLinks wants each file that the packaged README and manual link to.
+func checkLinks(t *testing.T, doc string) {
+	pages, err := filepath.Glob(filepath.Join(doc, "docs/*.md"))
+	Must(t, err)
+	link := regexp.MustCompile(`\]\(([\w./-]+)[#)]`)
+	for _, page := range append(pages, filepath.Join(doc, "README.md")) {
+		text, err := os.ReadFile(page)
+		Must(t, err)
+		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
+				t.Errorf("%s has a dead link: %v", filepath.Base(page), err)
+			}
+		}
+	}
+}
+
+func TestThePackagesTakeOnlyWhatIsCommitted(t *testing.T) {
+	t.Parallel()
+	script, err := filepath.Abs("../deploy/package/sources")
+	Must(t, err)
+	shipped := tool(t, "env", "-i", "-C", t.TempDir(), "PATH="+os.Getenv("PATH"), "sh", "-ec", `
+		mkdir deploy docs examples
+		for file in LICENSE README.md deploy/config.yaml docs/machine.png examples/rack.csv; do echo committed >$file; done
+		"$0" bare
+		git init -q && git add LICENSE README.md deploy docs examples && git -c user.name=a -c user.email=a@example.test commit -qm a
+		echo hunter2 | tee examples/rack.csv examples/mine.csv deploy/config.yaml >/dev/null
+		"$0" checkout
+		grep -r . bare checkout`, script)
+	Contains(t, shipped, "bare/examples/rack.csv:committed", "checkout/examples/rack.csv:committed", "checkout/docs/machine.png:committed", "?? examples/mine.csv")
+	Lacks(t, shipped, "hunter2")
 }
 
 func TestThePackagesPassLintianAndRPM(t *testing.T) {
