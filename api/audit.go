@@ -37,7 +37,7 @@ type AuditEntry struct {
 // Touched is the things of one kind that a call changed in one way.
 type Touched struct {
 	Kind     string   `json:"kind"`
-	How      string   `json:"how" doc:"Such as created, updated, deleted, or a machine's new phase."`
+	How      string   `json:"how" doc:"Such as created, updated, deleted, or a machine's new phase. named is for those of a command that changed nothing."`
 	Count    int      `json:"count"`
 	Names    []string `json:"names,omitempty" doc:"Fewer than count, if the entry would be too large."`
 	Revision uint64   `json:"revision,omitempty" doc:"The new one, if this is one resource."`

@@ -190,7 +190,7 @@ func (s scene) filterByKeyboard() {
 	s.Type("/52-54-00-BB-00-07")
 	s.WaitFor(names, "^node007$", time.Minute)
 	s.Type(strings.Repeat("\b", 17) + "\track in (r3")
-	s.WaitFor("#machines [role=alert]", `\)`, time.Minute)
+	s.WaitFor("#machines [role=alert]", "closing bracket", time.Minute)
 	s.Type(",r4)")
 	s.WaitFor(".pages:first-child span", "^1–41 of 41$", time.Minute)
 

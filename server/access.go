@@ -14,17 +14,18 @@ import (
 // daemonActor stands in the audit trail for whoever runs the daemon.
 const daemonActor = "daemon:"
 
-// openAccess opens the tokens and the audit trail.
+// openAccess opens the tokens and the audit trail. Machines must boot even if neither can be read.
 func (s *Server) openAccess(context.Context) (err error) {
-	s.access, err = openOrLockOut(s, accessFile, "only "+TokenFile+" opens the API", func(backend store.Backend) (*access.Keeper, error) {
+	s.access, err = openOrReport(s, accessFile, "only "+TokenFile+" opens the API", func(backend store.Backend) (*access.Keeper, error) {
 		return access.Open(backend, s.data.token)
 	})
 	if err != nil {
-		return err
+		s.access = access.LockedOut(s.data.token, err)
 	}
-	s.audit, err = openOrLockOut(s, auditFile, "there is no audit trail, so changes are refused", func(backend store.Backend) (*audit.Trail, error) {
-		return audit.Open(backend, s.config.Log)
-	})
+	openTrail := func(backend store.Backend) (*audit.Trail, error) { return audit.Open(backend, s.config.Log) }
+	if s.audit, err = openOrReport(s, auditFile, "there is no audit trail, so changes are refused", openTrail); err != nil {
+		s.audit, err = openTrail(s.counted(auditFile, unfitStore{err}))
+	}
 	return err
 }
 
@@ -48,9 +49,8 @@ func endOwn(act *audit.Act, err error) {
 	}
 }
 
-// openOrLockOut gives open the store called name. If that is unfit, open gets an empty one that takes no write,
-// since machines must boot all the same.
-func openOrLockOut[T any](s *Server, name, consequence string, open func(store.Backend) (*T, error)) (*T, error) {
+// openOrReport gives open the store called name, and tells the log and the metrics if that is unfit.
+func openOrReport[T any](s *Server, name, consequence string, open func(store.Backend) (*T, error)) (*T, error) {
 	file, err := s.data.open(name)
 	if err == nil {
 		var opened *T
@@ -60,9 +60,11 @@ func openOrLockOut[T any](s *Server, name, consequence string, open func(store.B
 	}
 	err = fmt.Errorf("%w; mend %s or move it aside, and restart the daemon", err, s.data.path(name))
 	s.config.Log.Error(consequence, "error", err)
-	return open(s.counted(name, unfitStore{err}))
+	s.metrics.StoreUnreadable()
+	return nil, err
 }
 
+// unfitStore is empty, and takes no write.
 type unfitStore struct{ cause error }
 
 func (unfitStore) Load(func(store.Record) error) (uint64, error) { return 0, nil }

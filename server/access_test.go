@@ -166,7 +166,8 @@ func TestNoReplyToAnOperatorHasASecretOrATicket(t *testing.T) {
 		return ticket != ""
 	})
 	d.boot("/ignition?mac="+mac1+"&ticket="+ticket, asIgnition).is(t, 200, marker)
-	d.explainAfter("node1", 3)
+	d.send("POST", d.bootURL()+"/report/"+mac1+"/"+ticket+"/progress", "the login with "+marker+" is refused").is(t, 200)
+	d.explainAfter("node1", 4)
 
 	for _, route := range d.routes() {
 		for _, name := range []string{"node1", "node2", "system"} {
@@ -178,7 +179,7 @@ func TestNoReplyToAnOperatorHasASecretOrATicket(t *testing.T) {
 		}
 	}
 	seen += d.api("GET", "/api/v1/audit", "").is(t, 200).body
-	Contains(t, seen, "/etc/hostname", `"step":"config"`, `"username":"root"`)
+	Contains(t, seen, "/etc/hostname", `"step":"config"`, `"username":"root"`, "the login with REDACTED")
 	Lacks(t, seen, marker, ticket)
 
 	for _, option := range []string{"accept?profile=system", "adopt?pool=web", "adopt?pool=web&dryRun=true"} {
@@ -193,7 +194,10 @@ func TestWithDamagedTokensOnlyTheBuiltInAdminIsLetIn(t *testing.T) {
 	d.stop()
 	WriteFile(t, d.data.path("access.db"), "damaged")
 	d = start(t, d.config)
-	d.api("GET", "/api/v1/machines", "", ci).is(t, 401)
-	d.api("POST", "/api/v1/tokens", "{name: ci, role: admin}").is(t, 500, "access.db or move it aside")
+	d.api("GET", "/api/v1/machines", "", ci).is(t, 401, "cannot read its tokens")
+	d.api("POST", "/api/v1/tokens", "{name: ci, role: admin}").is(t, 503, "access.db or move it aside")
+	d.api("GET", "/api/v1/tokens", "").is(t, 503, "access.db is damaged")
+	d.api("DELETE", "/api/v1/tokens/ci", "").is(t, 503, "access.db is damaged")
+	d.api("GET", "/metrics", "").is(t, 200, "firesteel_stores_unreadable 1")
 	Equal(t, "the file", readFile(t, d.data.path("access.db")), "damaged")
 }

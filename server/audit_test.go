@@ -63,6 +63,20 @@ admin render-machine done`)
 	Equal(t, "entries until", len(d.trail(api.AuditFilter{Until: entry.Time})), 4)
 }
 
+func TestTheTrailNamesTheMachinesOfACommandThatChangedNothing(t *testing.T) {
+	d := startInstaller(t, ownInstaller+node(1, "")+node(2, "protected: true"))
+	viewer := d.logIn(api.RoleViewer)
+	d.api("POST", "/api/v1/commands/provision?dryRun=true", "machines: [node2]", d.token("wall", api.RoleViewer)).is(t, 403)
+	d.api("POST", "/api/v1/commands/provision?confirm=true", "machines: [node1, node2]").is(t, 409)
+	d.api("POST", "/api/v1/commands/cancel", "machines: [node2]").is(t, 200)
+	viewer.submit("/machines/node2/power/off").is(t, 403)
+	Equal(t, "the trail", story(d.trail(api.AuditFilter{Name: "node2"})), `admin apply done profile system created; machine node1, node2 created
+wall provision-machines denied machine node2 named
+admin provision-machines refused machine node1, node2 named
+admin cancel-machines unchanged machine node2 named
+a-viewer set-power denied`)
+}
+
 func TestALoadIsInTheTrailIfItChangesSomethingAndSoIsARestore(t *testing.T) {
 	config := testConfig(t.TempDir())
 	config.Load = []string{filepath.Join(t.TempDir(), "rack.yaml")}

@@ -98,6 +98,8 @@ func (d *dataDir) addFolder(ctx context.Context, w *archive.Writer, top string) 
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) { // it may have been deleted meanwhile
 				w.Skip(name, err)
+			} else if inner == "." && d.has(top) {
+				w.Skip(name, errors.New("it is a link that leads nowhere"))
 			}
 			return pass(found)
 		}

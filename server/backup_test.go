@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -167,7 +168,8 @@ func TestWhatABackupLacksIsNamed(t *testing.T) {
 	Must(t, os.Symlink("../secrets.key", d.data.path("assets/out")))
 	Must(t, syscall.Mkfifo(d.data.path("hooks/pipe"), 0o600))
 	WriteFile(t, d.data.path(leasesFile), "garbage")
-	Contains(t, warnings(d.backUp()), `"assets/out": it is a link`, `"hooks/pipe": it is no file`, "leases.db is damaged")
+	Must(t, errors.Join(os.Remove(d.data.path(loadersFolder)), os.Symlink("unmounted", d.data.path(loadersFolder))))
+	Contains(t, warnings(d.backUp()), `"loaders": it is a link that leads nowhere`, `"assets/out": it is a link`, `"hooks/pipe": it is no file`, "leases.db is damaged")
 
 	d.stop()
 	Lacks(t, strings.Join(restore(t, small, d.data.folder).Warnings, "\n"), "vmlinuz", "not in the cache")
@@ -191,6 +193,7 @@ func TestPoolsDoNothingAfterARestoreUntilThatIsConfirmed(t *testing.T) {
 		Equal(t, "the effects of "+write, len(result.Effects), 0)
 		Contains(t, fmt.Sprint(result.Warnings), "firesteel claims resume")
 	}
+	d.api("GET", "/metrics", "").is(t, 200, "firesteel_claims_paused 1")
 	status := d.poolStatus("web")
 	Equal(t, "paused, and short", fmt.Sprint(status.Paused, status.Short), "true 2")
 	Contains(t, fmt.Sprint(status.Messages), "firesteel claims resume")
@@ -207,4 +210,22 @@ func TestPoolsDoNothingAfterARestoreUntilThatIsConfirmed(t *testing.T) {
 	Equal(t, "machines being installed", d.inPhase(api.PhaseProvisioning), "node3")
 	Equal(t, "paused", d.poolStatus("web").Paused, false)
 	Equal(t, "the effects of a later write", len(d.confirm(pool("replicas: 4")).Effects), 1)
+}
+
+func TestARolloutLeavesAMachineThatWasAdoptedAfterARestore(t *testing.T) {
+	t.Parallel()
+	d := startInstaller(t, poolProfile+spares(2))
+	d.confirm(pool("replicas: 2"))
+	d.install("node1")
+	d.install("node2")
+	d.api("POST", "/api/v1/pools/web/rollout/start?confirm=true&force=true", "").is(t, 200)
+	d.await(func(s *api.MachineStatus) bool { return s.Attempt != nil && s.Attempt.Stage == api.StageWaiting })
+	d.send("POST", d.netboot(mac1)+"/progress", "writing").is(t, 200)
+	archive := d.backUp()
+	d.stop()
+	restore(t, archive, d.data.folder)
+	d = start(t, d.config)
+	d.api("POST", "/api/v1/machines/node1/adopt", "").is(t, 200)
+	d.api("POST", "/api/v1/claims/resume?confirm=true", "").is(t, 200)
+	Lacks(t, d.api("POST", "/api/v1/pools/web/rollout/resume?dryRun=true", "").is(t, 200, "node2").body, "node1")
 }

@@ -93,7 +93,7 @@ func (d *dataDir) openLocked(log *slog.Logger) error {
 	if err := d.checkStores(); err != nil {
 		return err
 	}
-	if restore, err := d.lock.Finish(); err != nil {
+	if restore, err := d.finishRestore(d.lock); err != nil {
 		return halfRestored(d.folder, err)
 	} else if restore.Swapped {
 		log.Info("finished a restore that was interrupted", "replaced", restore.Kept)

@@ -128,9 +128,10 @@ func TestASecretIsShownOnlyInARendering(t *testing.T) {
 	d.mustApply("kind: Secret\nname: s\ndata: {other: x}\n")
 	Contains(t, fmt.Sprint(d.mustApply("kind: Secret\nname: s\ndata: {k: ''}\n").Warnings), "data.k: is empty, so the stored value is kept")
 	d.boot("/ignition?mac="+mac1).is(t, 200, marker+"-2")
-	for _, path := range []string{"secrets", "events", "machines/node1/explain", "backup"} {
+	for _, path := range []string{"secrets", "events", "machines/node1/explain", "audit"} {
 		replies += d.api("GET", "/api/v1/"+path, "").is(t, 200).body
 	}
+	Lacks(t, string(d.backUp()), marker)
 
 	d.stop()
 	Lacks(t, replies+shown+d.log.String()+readFile(t, d.data.path(inventoryFile))+readFile(t, d.data.path(eventsFile)), marker, d.data.token)

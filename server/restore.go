@@ -51,6 +51,9 @@ func Restore(ctx context.Context, backup io.Reader, options RestoreOptions) (_ R
 	if r.target.folder, err = filepath.Abs(options.DataDir); err != nil {
 		return Restoration{}, err
 	}
+	if info, err := os.Stat(r.target.folder); err == nil && !info.IsDir() {
+		return Restoration{}, fmt.Errorf("%s is no folder; pass --data-dir with the daemon's data folder", r.target.folder)
+	}
 	r.result = Restoration{DryRun: options.DryRun, DataDir: r.target.folder}
 	if options.DryRun {
 		err = r.rehearse(ctx, backup)
@@ -71,6 +74,7 @@ func (r *restoring) rehearse(ctx context.Context, backup io.Reader) (err error) 
 		if err := r.target.checkStores(); errors.Is(err, store.ErrNewer) {
 			return err
 		}
+		r.warnOfUnmergeable()
 	}
 	if r.stage.folder, err = os.MkdirTemp("", "firesteel-restore-"); err != nil {
 		return fmt.Errorf("%w; set TMPDIR to a folder with room for the stores", err)
@@ -121,12 +125,29 @@ func (r *restoring) perform(ctx context.Context, backup io.Reader) error {
 }
 
 func (r *restoring) finish(folder *swap.Folder) error {
-	outcome, err := folder.Finish()
+	outcome, err := r.target.finishRestore(folder)
 	if err != nil {
 		return halfRestored(r.target.folder, err)
 	}
 	r.result.Kept, r.result.Warnings = outcome.Kept, append(r.result.Warnings, outcome.Warnings...)
 	return nil
+}
+
+// finishRestore also marks what was replaced. By the time that is moved back, the fleet may have moved on from it too.
+func (d *dataDir) finishRestore(folder *swap.Folder) (swap.Outcome, error) {
+	outcome, err := folder.Finish()
+	if err != nil || outcome.Kept == "" {
+		return outcome, err
+	}
+	root, err := os.OpenRoot(d.folder)
+	if err == nil {
+		defer root.Close()
+		err = root.WriteFile(filepath.Join(filepath.Base(outcome.Kept), restoredFile), nil, 0o644)
+	}
+	if err != nil {
+		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("%v; make that file before you go back to what was replaced, or its attempts and rollouts go on", err))
+	}
+	return outcome, nil
 }
 
 func halfRestored(folder string, cause error) error {

@@ -101,7 +101,7 @@ func TestABadBackupChangesNothing(t *testing.T) {
 		"its secrets.key does not hold":         repacked(t, good, keyFile, "short"),
 		"and the limit is 1.0 MB":               repacked(t, good, keyFile, strings.Repeat("0", 2<<20)),
 		"its firesteel.db is damaged":           repacked(t, good, inventoryFile, "garbage"),
-		"its events.db is damaged":              repacked(t, good, eventsFile, "garbage"),
+		"its audit.db is damaged":               repacked(t, good, auditFile, "garbage"),
 		"its access.db is from a newer release": repacked(t, good, accessFile, readFile(t, newer)),
 		`holds ".profile", which no data`:       repacked(t, good, ".profile", "text"),
 	} {
@@ -116,6 +116,11 @@ func TestABadBackupChangesNothing(t *testing.T) {
 	_, err := Restore(t.Context(), bytes.NewReader(good), RestoreOptions{DataDir: d.data.folder, DryRun: true})
 	Must(t, err)
 	Equal(t, "after a dry run the folder is untouched", treeOf(t, d.data.folder) == before, true)
+	_, err = Restore(t.Context(), bytes.NewReader(good), RestoreOptions{DataDir: newer, DryRun: true})
+	Fails(t, err, "is no folder")
+
+	Contains(t, strings.Join(restore(t, repacked(t, good, eventsFile, "garbage"), missing).Warnings, "\n"), "events.db is damaged, and is left out")
+	start(t, testConfig(missing)).api("GET", "/api/v1/secrets/s", "").is(t, 200)
 }
 
 func TestAStoreFromANewerReleaseIsRefusedUntouched(t *testing.T) {
@@ -154,6 +159,7 @@ func TestWhatARestoreReplacesIsKeptAndStarts(t *testing.T) {
 	other.mustApply("kind: Secret\nname: other\ndata: {k: v}\n")
 	other.writeAsset("other", "other")
 	other.stop()
+	Must(t, os.Symlink("/bin/true", other.data.path("hooks/pdu")))
 	first, second := restore(t, backup, other.data.folder), restore(t, backup, other.data.folder)
 	Equal(t, "each has a folder of its own", first.Kept != second.Kept && filepath.Dir(first.Kept) == other.data.folder, true)
 	Equal(t, "the new installation has the backup's token", bytes.Contains(backup, other.data.text(TokenFile)), true)
@@ -161,6 +167,10 @@ func TestWhatARestoreReplacesIsKeptAndStarts(t *testing.T) {
 	kept := start(t, testConfig(first.Kept))
 	kept.api("GET", "/api/v1/secrets/other", "").is(t, 200)
 	kept.boot("/assets/other").is(t, 200)
+	Contains(t, kept.log.String(), "claims are paused")
+	link, err := os.Readlink(other.data.path("hooks/pdu"))
+	Must(t, err)
+	Equal(t, "a link that no backup holds", link, "/bin/true")
 	Equal(t, "its token", kept.data.token, other.data.token)
 }
 
@@ -172,8 +182,9 @@ func TestARestoreTakesNoTokenOrLeaseBackInTime(t *testing.T) {
 		Must(t, err)
 		return "Authorization: Bearer " + token.Secret
 	}
+	const longLease = `{"expires":"2031-01-01T00:00:00Z"}`
 	revoked, lasting, leaked := create("revoked"), create("lasting"), "Authorization: Bearer "+d.data.token
-	writeRecords(t, d.data.path(leasesFile), "a=old b=old")
+	writeRecords(t, d.data.path(leasesFile), "a=old b=old d="+longLease)
 	WriteTree(t, d.data.folder, map[string]string{certificateFile: "old", certificateKeyFile: "old"})
 	backup := d.backUp()
 	_, err := d.client.RevokeToken(t.Context(), "revoked")
@@ -181,14 +192,14 @@ func TestARestoreTakesNoTokenOrLeaseBackInTime(t *testing.T) {
 	later := create("later")
 	d.stop()
 	Must(t, os.Remove(d.data.path(leasesFile)))
-	writeRecords(t, d.data.path(leasesFile), "b=new c=new")
+	writeRecords(t, d.data.path(leasesFile), `b=new c=new d={"expires":"2030-01-01T00:00:00Z"}`)
 	WriteFile(t, d.data.path(TokenFile), strings.Repeat("renewed", 5))
 	Must(t, errors.Join(os.Remove(d.data.path(certificateFile)), os.Remove(d.data.path(certificateKeyFile)), certs.SelfSigned(d.data.folder, "api", []string{"localhost"})))
 	certificate := readFile(t, d.data.path(certificateFile))
 
 	Contains(t, strings.Join(restore(t, backup, d.data.folder).Warnings, "\n"), "admin.token was renewed", "api.crt was renewed")
 	Equal(t, "the certificate", readFile(t, d.data.path(certificateFile)), certificate)
-	Equal(t, "leases", recordsOf(t, d.data.path(leasesFile)), "a=old b=new c=new")
+	Equal(t, "leases", recordsOf(t, d.data.path(leasesFile)), "a=old b=new c=new d="+longLease)
 	d = start(t, d.config)
 	for token, status := range map[string]int{revoked: 401, leaked: 401, lasting: 200, later: 200} {
 		d.api("GET", "/api/v1/machines", "", token).is(t, status)
@@ -197,8 +208,32 @@ func TestARestoreTakesNoTokenOrLeaseBackInTime(t *testing.T) {
 	d.stop()
 
 	WriteFile(t, d.data.path(accessFile), "garbage")
+	rehearsed, err := Restore(t.Context(), bytes.NewReader(backup), RestoreOptions{DataDir: d.data.folder, DryRun: true})
+	Must(t, err)
+	Contains(t, strings.Join(rehearsed.Warnings, "\n"), "valid again")
 	Contains(t, strings.Join(restore(t, backup, d.data.folder).Warnings, "\n"), "access.db is damaged", "valid again")
 	start(t, d.config).api("GET", "/api/v1/machines", "", lasting).is(t, 200)
+}
+
+func TestALaterBackupWinsOverAnEarlierThatWasRestored(t *testing.T) {
+	t.Parallel()
+	d := start(t, testConfig(t.TempDir()))
+	revoked, retired := d.token("revoked", api.RoleViewer), "Authorization: Bearer "+d.data.token
+	earlier := d.backUp()
+	d.api("DELETE", "/api/v1/tokens/revoked", "").is(t, 200)
+	d.stop()
+	Must(t, os.Remove(d.data.path(TokenFile)))
+	d = start(t, d.config)
+
+	standby := testConfig(t.TempDir())
+	restore(t, earlier, standby.DataDir)
+	start(t, standby).stop()
+	Lacks(t, strings.Join(restore(t, d.backUp(), standby.DataDir).Warnings, "\n"), "renewed")
+	restored := start(t, standby)
+	for token, status := range map[string]int{revoked: 401, retired: 401, "Authorization: Bearer " + d.data.token: 200} {
+		restored.api("GET", "/api/v1/machines", "", token).is(t, status)
+	}
+	Equal(t, "the first backup's entry", restored.trail(api.AuditFilter{Action: "backup"})[1].Outcome, api.AuditDone)
 }
 
 func TestAStartFinishesARestoreThatWasKilled(t *testing.T) {

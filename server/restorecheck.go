@@ -85,6 +85,7 @@ func (r *restoring) future(name string) string {
 
 // examine loads what is staged as a start would.
 func (r *restoring) examine(ctx context.Context) error {
+	r.dropDamaged(eventsFile, discoveredFile)
 	systems, err := catalogue.Load(r.future(catalogueFolder), nil)
 	if err != nil {
 		r.warn("the daemon will not start until this is mended: %s", r.asRestored(err.Error()))
@@ -111,6 +112,17 @@ func (r *restoring) examine(ctx context.Context) error {
 	}
 	r.result.Warnings = append(r.result.Warnings, releases.Absent(view, r.future(cacheFolder))...)
 	return err
+}
+
+// dropDamaged takes stores out of the stage that are not worth refusing a backup for.
+func (r *restoring) dropDamaged(names ...string) {
+	for _, name := range names {
+		if file, err := store.OpenReadOnly(r.stage.path(name)); err == nil {
+			file.Close()
+		} else if errors.Is(err, store.ErrDamaged) && os.Remove(r.stage.path(name)) == nil {
+			r.warn("the backup's %s is damaged, and is left out", name)
+		}
+	}
 }
 
 // asRestored has a message name files by where they will be.

@@ -78,6 +78,12 @@ func TestTheWebPageNeedsALoginThatEndsWithItsToken(t *testing.T) {
 	viewer.get("/api/v1/machines").is(t, 401)
 	viewer.submit("/logout").leadsTo(t, "/login")
 	viewer.get("/").leadsTo(t, "/login")
+	idlest := stranger.submit("/login", "token", d.data.token).header.Get("Set-Cookie")
+	for range 100 {
+		stranger.submit("/login", "token", d.data.token)
+	}
+	(&visitor{d: d, cookie: idlest}).get("/").leadsTo(t, "/login")
+	operator.get("/").is(t, 200)
 	d.api("DELETE", "/api/v1/tokens/a-operator", "").is(t, 200)
 	operator.get("/").leadsTo(t, "/login")
 	operator.get("/login").is(t, 200, "revoked")
@@ -101,9 +107,17 @@ func TestTheWebPageErasesOnlyWhatItNamedForAnOperatorOnItsOwnPage(t *testing.T) 
 	operator.submit(path).is(t, 409, "Read it again")
 	d.mustApply(node(1, "disk: {serial: S2}"))
 	plan = operator.submit(path, "plan", plan).is(t, 409, "Read it again", "S2").field("plan")
+	operator.submit(path, "plan", plan).is(t, 409, "not ticked")
 	Equal(t, "its attempt so far", d.machine("node1").Status.Attempt, nil)
 
-	operator.submit(path, "plan", plan).leadsTo(t, "/machines/node1")
+	harmless := map[string]string{"/machines/node1/do/cancel": "", "/machines/node1/power/off": ""}
+	for other := range harmless {
+		harmless[other] = operator.get(other).is(t, 200).field("plan")
+	}
+	operator.submit(path, "plan", plan, "erase", "on").leadsTo(t, "/machines/node1")
+	for other, shown := range harmless {
+		operator.submit(other, "plan", shown).is(t, 409, "Read it again", "its install")
+	}
 	Equal(t, "its phase", d.machine("node1").Status.Phase, api.PhaseProvisioning)
 	ticket := d.netboot(mac1)
 	ticket = ticket[strings.LastIndex(ticket, "/")+1:]
@@ -121,7 +135,7 @@ func TestAcceptingOnTheWebPageAsksAgainIfAPoolWouldEraseTheMachine(t *testing.T)
 	plan := operator.get(path).is(t, 200, "This erases data").field("plan")
 	operator.submit(path, "plan", plan, "name", "no such/name").is(t, 422, `value="no such/name"`)
 	plan = operator.submit(path, "plan", plan, "name", "node7").is(t, 409, "On <strong>node7</strong>").field("plan")
-	operator.submit(path, "plan", plan, "name", "node7").leadsTo(t, "/machines/node7")
+	operator.submit(path, "plan", plan, "name", "node7", "erase", "on").leadsTo(t, "/machines/node7")
 	Equal(t, "its pool", d.machine("node7").Status.Pool, "web")
 }
 
@@ -136,7 +150,7 @@ func TestTheFleetIsSearchedAndPaged(t *testing.T) {
 	viewer := d.logIn(api.RoleViewer)
 	for query, want := range map[string]string{
 		"": "1–100 of 250", "page=3": "201–250 of 250", "page=99": "201–250 of 250", "page=-1": "1–100 of 250",
-		"q=N01": "1–10 of 10", "q=n0+rack%3Dr1": "1–50 of 50", "q=5254.00aa.00f9": "1–1 of 1", "q=AA-00-1": "1–16 of 16",
+		"q=N01": "1–10 of 10", "q=n0+rack%3Dr1": "1–50 of 50", "q=5254.00aa.00f9": "1–1 of 1", "q=AA-00-1": "1–16 of 16", "q=2540": "No machine matches",
 		"labels=rack+in+(R0,R4)": "1–100 of 100", "phase=provisioned": "1–1 of 1", "phase=available&labels=rack%3DR0": "1–49 of 49",
 		"power=unknown": "1–100 of 250", "power=on": "No machine matches", "pool=web": "No machine matches", "phase=boot-stopped": "No machine matches",
 	} {

@@ -94,14 +94,17 @@ func openError(path string, err error) error {
 	return damaged(path, err)
 }
 
-// check reads the whole file without writing. On a damaged page bbolt panics, or reads outside its mapping.
+// recoverDamage is deferred. On a damaged page bbolt panics, or reads outside its mapping.
+func recoverDamage(path string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = damaged(path, cause)
+	}
+}
+
+// check reads the whole file without writing.
 func check(path string) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = damaged(path, cause)
-		}
-	}()
+	defer recoverDamage(path, &err)
 	info, err := os.Stat(path)
 	if err != nil {
 		return openError(path, err)
@@ -124,8 +127,14 @@ func check(path string) (err error) {
 		if err := checkFormat(path, tx); err != nil {
 			return err
 		}
-		if err := checkRecords(tx); err != nil {
-			return damaged(path, err)
+		fault := checkRecords(tx)
+		if fault == nil {
+			for found := range tx.Check() { // to its end, or it would outlive the transaction
+				fault = cmp.Or(fault, found)
+			}
+		}
+		if fault != nil {
+			return damaged(path, fault)
 		}
 		return nil
 	})
@@ -144,10 +153,7 @@ func checkRecords(tx *bolt.Tx) error {
 	if sum != tx.Bucket(metaBucket).Sequence() {
 		return errors.New("records are missing")
 	}
-	for found := range tx.Check() { // to its end, or it would outlive the transaction
-		fault = cmp.Or(fault, found)
-	}
-	return fault
+	return nil
 }
 
 func checkFormat(path string, tx *bolt.Tx) error {

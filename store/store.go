@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -98,10 +99,15 @@ func sortedByKey(changes []Change) []Change {
 	return slices.SortedStableFunc(slices.Values(changes), func(a, b Change) int { return strings.Compare(a.Key, b.Key) })
 }
 
-// Snapshot returns a consistent copy of the file.
-func (s *Store) Snapshot() ([]byte, error) {
+// Snapshot returns a consistent copy of the file, unless its records were damaged since it was opened.
+func (s *Store) Snapshot() (_ []byte, err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer recoverDamage(s.db.Path(), &err)
 	var snapshot bytes.Buffer
-	err := s.db.View(func(tx *bolt.Tx) error {
+	err = s.db.View(func(tx *bolt.Tx) error {
+		if err := checkRecords(tx); err != nil {
+			return damaged(s.db.Path(), err)
+		}
 		snapshot.Grow(int(tx.Size()))
 		_, err := tx.WriteTo(&snapshot)
 		return err

@@ -157,3 +157,20 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	_, err = openDamaged(t, data)
 	Fails(t, err, "has format 2", "newer release")
 }
+
+func TestASnapshotOfADamagedFileFails(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	s, err := Open(path)
+	Must(t, err)
+	defer s.Close()
+	Must(t, s.Commit(0, []Change{{Key: "a", Data: []byte("marker")}}))
+	sound, err := s.Snapshot()
+	Must(t, err)
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	Must(t, err)
+	defer file.Close()
+	_, err = file.WriteAt([]byte("X"), int64(bytes.Index(sound, []byte("marker"))))
+	Must(t, err)
+	_, err = s.Snapshot()
+	Fails(t, err, "is damaged", "fails its checksum")
+}

@@ -17,6 +17,11 @@ import (
 	"github.com/firesteel/firesteel/internal/wording"
 )
 
+var (
+	auditOutcomes = []string{"done", "unchanged", "denied", "refused", "failed", "started", "unknown"}
+	auditKinds    = []string{"machine", "profile", "pool", "cluster", "secret", "token", "asset", "loader", "lease", "release"}
+)
+
 func newAuditCommand() *cobra.Command {
 	var filter api.AuditFilter
 	var limit int
@@ -31,6 +36,12 @@ func newAuditCommand() *cobra.Command {
 		RunE: withClient(func(command *cobra.Command, daemon *client.Client, args []string) error {
 			if limit < 0 {
 				return errors.New("--limit: give a number of entries, or 0 for all")
+			}
+			if filter.Outcome != "" && !slices.Contains(auditOutcomes, string(filter.Outcome)) {
+				return errors.New("--outcome: use one of " + strings.Join(auditOutcomes, ", "))
+			}
+			if filter.Kind != "" && !slices.Contains(auditKinds, strings.TrimSuffix(strings.ToLower(filter.Kind), "s")) {
+				return errors.New("--kind: use one of " + strings.Join(auditKinds, ", "))
 			}
 			filter.Name = strings.Join(args, "")
 			var entries []api.AuditEntry
@@ -58,7 +69,8 @@ func newAuditCommand() *cobra.Command {
 	flags.Var((*moment)(&filter.Since), "since", "only from this time on: how long ago, as in 2h or 7d, a date, or a date and time")
 	flags.Var((*moment)(&filter.Until), "until", "only before this time")
 	flags.IntVar(&limit, "limit", 100, "the `number` of latest entries to show, or 0 for all")
-	completeFlag(command, "outcome", "done", "unchanged", "denied", "refused", "failed", "started", "unknown")
+	completeFlag(command, "outcome", auditOutcomes...)
+	completeFlag(command, "kind", auditKinds...)
 	addFormatFlag(command, &output)
 	return command
 }

@@ -100,3 +100,24 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The API's certificate expires within two weeks. Renew the file in --api-cert.
+
+      - alert: FiresteelStoreUnreadable
+        expr: firesteel_stores_unreadable > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The tokens or the audit trail cannot be read. The log says what to do.
+
+      - alert: FiresteelClaimsPaused
+        expr: firesteel_claims_paused > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Nothing is claimed since a restore. Run `firesteel claims resume`.
+
+      - alert: FiresteelWebhookBehind
+        expr: firesteel_webhook_messages_waiting > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Messages have waited an hour for the webhook's receiver.

@@ -221,3 +221,42 @@ tests:
           - exp_labels: {severity: warning, instance: soon}
             exp_annotations:
               summary: The API's certificate expires within two weeks. Renew the file in --api-cert.
+
+  - name: a store that cannot be read
+    interval: 5m
+    input_series:
+      - {series: 'firesteel_stores_unreadable', values: 0x6 1x30}
+    alert_rule_test:
+      - {eval_time: 35m, alertname: FiresteelStoreUnreadable, exp_alerts: []}
+      - eval_time: 2h
+        alertname: FiresteelStoreUnreadable
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The tokens or the audit trail cannot be read. The log says what to do.
+
+  - name: claims that stay paused
+    interval: 5m
+    input_series:
+      - {series: 'firesteel_claims_paused', values: 0x6 1x30}
+    alert_rule_test:
+      - {eval_time: 35m, alertname: FiresteelClaimsPaused, exp_alerts: []}
+      - eval_time: 2h
+        alertname: FiresteelClaimsPaused
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Nothing is claimed since a restore. Run `firesteel claims resume`.
+
+  - name: a queue that never empties
+    interval: 5m
+    input_series:
+      - {series: 'firesteel_webhook_messages_waiting', values: 0x6 1x30}
+    alert_rule_test:
+      - {eval_time: 35m, alertname: FiresteelWebhookBehind, exp_alerts: []}
+      - eval_time: 2h
+        alertname: FiresteelWebhookBehind
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Messages have waited an hour for the webhook's receiver.

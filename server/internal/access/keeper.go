@@ -26,6 +26,8 @@ var ErrEnded = errors.New("an admin can make another with `firesteel token creat
 
 var errUnknown = errors.New("the token is wrong: this daemon does not know it; use one from `firesteel token create`, or admin.token in the daemon's data folder")
 
+var errLockedOut = errors.New("the daemon cannot read its tokens, so only admin.token in its data folder opens the API; its log says why")
+
 // record is a stored token. Its key is the hash of its secret, which is too random to need a salt or a slow hash.
 type record struct {
 	Name      string        `json:"name"`
@@ -47,6 +49,12 @@ func (r record) state() api.TokenState {
 	return api.TokenActive
 }
 
+// IsRevoked reports whether a stored record is that of a revoked token.
+func IsRevoked(stored []byte) bool {
+	var r record
+	return json.Unmarshal(stored, &r) == nil && r.state() == api.TokenRevoked
+}
+
 // snapshot is the tokens at one time, so that no request waits for a write.
 type snapshot struct {
 	byHash   map[string]record
@@ -57,6 +65,7 @@ type snapshot struct {
 type Keeper struct {
 	backend store.Backend
 	builtIn string // its hash
+	unfit   error  // why the tokens cannot be read
 	writing sync.Mutex
 	current atomic.Pointer[snapshot]
 }
@@ -70,6 +79,13 @@ func Open(backend store.Backend, builtIn string) (*Keeper, error) {
 	}
 	k.publish(byHash)
 	return k, nil
+}
+
+// LockedOut returns a Keeper for tokens that cannot be read. It knows only the built-in admin, who is told of cause.
+func LockedOut(builtIn string, cause error) *Keeper {
+	k := &Keeper{builtIn: hashOf(builtIn), unfit: cause}
+	k.publish(nil)
+	return k
 }
 
 func (k *Keeper) load() (map[string]record, uint64, error) {
@@ -105,6 +121,8 @@ func (k *Keeper) holder(hash string) (Caller, error) {
 		return Caller{BuiltIn, api.RoleAdmin, hash}, nil
 	}
 	switch r, known := k.current.Load().byHash[hash]; {
+	case k.unfit != nil:
+		return Caller{}, errLockedOut
 	case !known:
 		return Caller{}, errUnknown
 	case r.state() == api.TokenRevoked:

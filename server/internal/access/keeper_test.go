@@ -59,7 +59,7 @@ func TestExpiryAndRevocationEndWhatIsOpen(t *testing.T) {
 		Fails(t, k.Check(long), "revoked") // another token has its name now
 		time.Sleep(31 * span.Day)
 		create(t, k, admin, "later", "")
-		tokens := k.List()
+		tokens, _ := k.List()
 		Equal(t, "tokens on record", len(tokens), 3)
 		Equal(t, "the one that a backup could still revive", tokens[2].State, api.TokenRevoked)
 	})
@@ -93,5 +93,7 @@ func TestBadRequestsMakeNoToken(t *testing.T) {
 	}
 	_, err := k.Create(admin, api.TokenRequest{Name: "a", Role: api.RoleViewer}, func(api.Token) error { return errors.New("no trail") })
 	Fails(t, err, "no trail")
-	Equal(t, "tokens", len(k.List()), 2)
+	listed, err := k.List()
+	Must(t, err)
+	Equal(t, "tokens", len(listed), 2)
 }

@@ -54,7 +54,10 @@ func (k *Keeper) Describe(c Caller) api.Token {
 }
 
 // List returns the built-in admin, and then the others by name and age.
-func (k *Keeper) List() []api.Token {
+func (k *Keeper) List() ([]api.Token, error) {
+	if k.unfit != nil {
+		return nil, k.unreadable()
+	}
 	tokens := []api.Token{k.Describe(Caller{hash: k.builtIn})}
 	for hash, r := range k.current.Load().byHash {
 		tokens = append(tokens, r.public(hash))
@@ -62,7 +65,11 @@ func (k *Keeper) List() []api.Token {
 	slices.SortFunc(tokens[1:], func(a, b api.Token) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), a.Created.Compare(b.Created), strings.Compare(a.ID, b.ID))
 	})
-	return tokens
+	return tokens, nil
+}
+
+func (k *Keeper) unreadable() error {
+	return refuse(http.StatusServiceUnavailable, "cannot read the tokens: %v", k.unfit)
 }
 
 func lifetimeOf(request api.TokenRequest) (time.Duration, error) {
@@ -137,6 +144,9 @@ func (k *Keeper) Revoke(by Caller, name string) (revoked []api.Token, err error)
 
 // update stores what edit makes of the tokens. It starts from the store, which a failed commit may have reached.
 func (k *Keeper) update(by Caller, edit func(byHash map[string]record) error) error {
+	if k.unfit != nil {
+		return k.unreadable()
+	}
 	k.writing.Lock()
 	defer k.writing.Unlock()
 	stored, version, err := k.load()

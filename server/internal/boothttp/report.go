@@ -120,7 +120,7 @@ func (m *message) read() error {
 		m.Start.Boot = discovery.CleanText(m.Start.Boot, agentwire.MaxField)
 		discovery.Clean(&m.Start.Hardware)
 	case agentwire.PathProgress, agentwire.PathFailed:
-		m.Text = discovery.CleanText(strings.ReplaceAll(string(body), m.Ticket, "TICKET"), agentwire.MaxText)
+		m.Text = discovery.CleanText(m.scrubbed(string(body)), agentwire.MaxText)
 		if m.Path == agentwire.PathFailed {
 			m.Text = cmp.Or(m.Text, "the installer gave no reason; see the machine's console")
 		}
@@ -137,6 +137,14 @@ func (m *message) read() error {
 		return refusal{http.StatusNotFound, errors.New("a report goes to the report URL itself, or to /progress or /failed under it")}
 	}
 	return nil
+}
+
+// scrubbed is for an installer of the profile's own, which may quote what it was given.
+func (m *message) scrubbed(text string) string {
+	if m.machine != nil {
+		text = m.view.HideSecrets(text, m.machine)
+	}
+	return strings.ReplaceAll(text, m.Ticket, "TICKET")
 }
 
 // start answers the agent, or the installer of an OS, with its job. That it has one is durable before it can write to a disk.

@@ -2,12 +2,16 @@ package explain
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/wording"
 	"github.com/firesteel/firesteel/server/internal/fence"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
+
+// For this long, a refusal of no known machine may be that of any which has not been heard.
+const guessLifetime = 10 * time.Minute
 
 // refusalSince returns a refusal by --boot-network that came during or after the last of boots, unless a fetch has
 // succeeded since.
@@ -35,7 +39,7 @@ func describeRefusal(r fence.Refusal) string {
 func (e *Explainer) addRefusal(explanation *api.Explanation, boots []boot) {
 	switch refusal, found := e.refusalSince(boots, explanation.MACs); {
 	case !found:
-		if latest, ok := e.Fence.Latest(); ok && len(boots) == 0 {
+		if latest, ok := e.Fence.Latest(); ok && len(boots) == 0 && time.Since(latest.Time) < guessLifetime {
 			explanation.Cause += fmt.Sprintf("; or it is %s, which --boot-network refused %s", latest.Address, wording.Ago(latest.Time))
 		}
 	case refusal.Sure && explanation.Cause != "":

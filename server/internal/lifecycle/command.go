@@ -207,7 +207,9 @@ func (s State) adopt(o Order) (Answer, error) {
 	} else if !s.Ended.Unbooted && !s.Intact { // else it vouches for what is on record
 		s = s.installed(Pin{}, nil, o.Now)
 	}
-	s.Ended.Unbooted = false
+	if s.Ended.Unbooted = false; s.Member.Has == (Install{}) { // a rollout replaces an adopted machine only if that is named
+		s.Member.Turn = NoTurn
+	}
 	return Answer{Change: Change{State: s.enter(api.PhaseProvisioned, o.Now), Message: message}}, nil
 }
 

@@ -38,6 +38,7 @@ var (
 	oldestDesc   = describe("oldest_attempt_age_seconds", "How long the oldest open attempt has been open, or 0 without one.")
 	stoppedDesc  = describe("boots_stopped", "Machines whose last boot has stopped, by its last step.", "step")
 	rolloutsDesc = describe("rollouts", "Pools, by the state of their last rollout.", "state")
+	pausedDesc   = describe("claims_paused", "1 from a restore until claims are resumed.")
 	leasesDesc   = describe("leases", "Addresses that DHCP holds.", "state")
 	messagesDesc = describe("webhook_messages_total", "Messages for the webhook, by what became of them.", "outcome")
 	retriesDesc  = describe("webhook_retries_total", "Requests to the webhook that failed, and were to be made again.")
@@ -68,6 +69,11 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		rollouts[cmp.Or(view.PoolState(pool.Name).Rollout.State, api.RolloutNone)]++
 	}
 	send(out, rolloutsDesc, prometheus.GaugeValue, rolloutStates, rollouts)
+	paused := 0.0
+	if view.ClaimsPaused() {
+		paused = 1
+	}
+	out <- prometheus.MustNewConstMetric(pausedDesc, prometheus.GaugeValue, paused)
 	send(out, leasesDesc, prometheus.GaugeValue, leaseStates, c.Leases.Count())
 
 	stats := c.Webhook.Stats()

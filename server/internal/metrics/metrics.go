@@ -31,12 +31,12 @@ type Metrics struct {
 	// CertificateExpires tells of the API's certificate, if it has one. It is set before the first scrape.
 	CertificateExpires func() time.Time
 
-	registry *prometheus.Registry
-	steps    map[api.Step]operation
-	attempts map[api.Purpose]attempts
-	calls    map[callKey]operation
-	commits  family
-	backup   prometheus.Gauge
+	registry           *prometheus.Registry
+	steps              map[api.Step]operation
+	attempts           map[api.Purpose]attempts
+	calls              map[callKey]operation
+	commits            family
+	backup, unreadable prometheus.Gauge
 }
 
 // New returns metrics at zero.

@@ -12,6 +12,8 @@ import (
 )
 
 func (m *Metrics) addStores() {
+	m.unreadable = prometheus.NewGauge(prometheus.GaugeOpts{Name: prefix + "stores_unreadable", Help: "Stores of tokens or of the audit trail that could not be read at the start."})
+	m.registry.MustRegister(m.unreadable)
 	m.commits = family{
 		m.counter("store_commits_total", "Commits to each store.", "store", "outcome"),
 		m.histogram("store_commit_duration_seconds", "How long a commit took to be durable.", []float64{.001, .005, .025, .1, .25, 1, 2.5, 10}, "store"),
@@ -32,6 +34,9 @@ func (m *Metrics) Store(path string, inner store.Backend) store.Backend {
 	}))
 	return countedStore{inner, m.commits.member(name)}
 }
+
+// StoreUnreadable counts a store that the daemon runs without.
+func (m *Metrics) StoreUnreadable() { m.unreadable.Inc() }
 
 type countedStore struct {
 	store.Backend

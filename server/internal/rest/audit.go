@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/server/internal/access"
@@ -79,6 +81,29 @@ func (h *handlers) describe(ctx huma.Context, caller access.Caller) api.AuditEnt
 	}
 	return entry
 }
+
+// noteTargets has the entry of a command that touched no machine say which it was for.
+func (h *handlers) noteTargets(act *audit.Act, targets api.Targets) {
+	if act.Selector = targets.Selector; act.Name != "" || len(act.Touched) > 0 {
+		return
+	}
+	view := h.Inventory.View()
+	for _, name := range targets.Machines {
+		if machine := view.FindMachine(name); machine != nil { // any other text could be a token in the wrong place
+			act.Touch(string(api.KindMachine), "named", machine.Name)
+		}
+	}
+}
+
+// noteDeniedTargets reads the body of a command that its handler will not see.
+func (h *handlers) noteDeniedTargets(ctx huma.Context, act *audit.Act) {
+	var targets api.Targets
+	if strings.HasPrefix(ctx.Operation().Path, prefix+"/commands/") && yaml.NewDecoder(io.LimitReader(ctx.BodyReader(), maxDeniedBytes)).Decode(&targets) == nil {
+		h.noteTargets(act, targets)
+	}
+}
+
+const maxDeniedBytes = 64 << 10
 
 // audited has handler run only once the trail tells of it, and stores the outcome before the reply is sent.
 func audited[I, O any](h *handlers, p policy, handler func(context.Context, *I) (*O, error)) func(context.Context, *I) (*O, error) {

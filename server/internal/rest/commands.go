@@ -85,6 +85,7 @@ func (u *Upload) decode(value any) error {
 }
 
 func (h *handlers) command(ctx context.Context, verb api.Verb, targets api.Targets, input *CommandInput) (*body[api.CommandResult], error) {
+	defer h.noteTargets(actOf(ctx), targets)
 	actOf(ctx).Selector = targets.Selector
 	if input.choosesConfig() {
 		if err := demand(ctx, api.RoleAdmin, "naming a profile or a pool"); err != nil {

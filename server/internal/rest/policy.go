@@ -97,6 +97,7 @@ func (h *handlers) guard(p policy, operation *huma.Operation) {
 		caller, _ := access.CallerOf(ctx.Context())
 		act := h.Audit.Begin(h.describe(ctx, caller))
 		if err := demand(ctx.Context(), p.least, "this"); err != nil {
+			h.noteDeniedTargets(ctx, act)
 			end(act, api.AuditDenied, err)
 			_ = huma.WriteErr(h.api, ctx, http.StatusForbidden, refusalIn(err).Detail) // the client has gone
 			return

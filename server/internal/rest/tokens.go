@@ -26,7 +26,7 @@ func (h *handlers) registerTokens() {
 		})
 	register(h, admin.unaudited(), operation(http.MethodGet, "/tokens", "list-tokens", "List the tokens, without their secrets"),
 		func(context.Context, *struct{}) (*body[api.List[api.Token]], error) {
-			return listed(h.Access.List(), nil)
+			return listed(h.Access.List())
 		})
 	create := operation(http.MethodPost, "/tokens", "create-token", "Make a token; only this reply has its secret")
 	create.RequestBody = requestBody(h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.TokenRequest](), true, ""))

@@ -152,6 +152,8 @@ func (s *Sender) deliver(ctx context.Context, m *message) {
 			return
 		case !failed.busy:
 			s.warn("the webhook's receiver fails; messages wait, and are tried again", failed)
+		case time.Since(m.Time) >= triedFor:
+			s.warn("the webhook's receiver has been busy for an hour; messages wait", failed)
 		}
 		s.count(func(stats *Stats) { stats.Retries++ })
 		if !wait.For(ctx, max(pause, failed.retryAfter)) {

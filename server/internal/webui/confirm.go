@@ -1,6 +1,9 @@
 package webui
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -10,6 +13,7 @@ import (
 // order is something that the page does only after it has said what that is.
 type order struct {
 	Question, Button string
+	Preface          string // to its effects
 	Back             string // the page that it was given on
 	Harsh            bool   // it cuts power
 	Naming           *naming
@@ -36,6 +40,12 @@ type confirmView struct {
 // Grave reports whether the order may erase a disk, or stop a machine that is in service.
 func (c confirmView) Grave() bool { return c.Harsh || c.Plan != "" }
 
+// Shown stands for all that the page says the order would do.
+func (c confirmView) Shown() string {
+	text, _ := json.Marshal(c.Effects) // it holds nothing that JSON cannot
+	return fmt.Sprintf("%.12x", sha256.Sum256(append(text, c.Plan...)))
+}
+
 // Erased is the effects that erase a disk.
 func (c confirmView) Erased() []api.Effect {
 	return slices.DeleteFunc(slices.Clone(c.Effects), func(effect api.Effect) bool { return effect.Erases == "" })
@@ -44,7 +54,10 @@ func (c confirmView) Erased() []api.Effect {
 // ask shows a dry run of an order.
 func ask(read func(*visit) (*order, error)) func(*visit) error {
 	return func(v *visit) error {
-		o, err := v.orderBy(read)
+		if !v.mayOperate() {
+			return refusal(http.StatusForbidden, "this needs the role operator, and your token has "+string(v.session.caller.Role))
+		}
+		o, err := read(v)
 		if err == nil {
 			v.showPlan(confirmView{order: o})
 		}
@@ -55,29 +68,28 @@ func ask(read func(*visit) (*order, error)) func(*visit) error {
 // carryOut does what was shown. If the order would now do anything else, it shows that.
 func carryOut(read func(*visit) (*order, error)) func(*visit) error {
 	return func(v *visit) error {
-		o, err := v.orderBy(read)
+		o, err := read(v)
+		if err == nil && !v.mayOperate() {
+			_, err = o.run(false, "") // the API's refusal is in the audit trail
+		}
 		if err != nil {
 			return err
 		}
-		plan := v.r.PostFormValue("plan")
-		if planned, err := o.run(true, ""); err != nil || planned.Plan != plan {
+		var planned confirmView
+		if planned.CommandResult, err = o.run(true, ""); err != nil || planned.Shown() != v.r.PostFormValue("plan") {
 			v.showPlan(confirmView{order: o, Changed: true})
 			return nil //nolint:nilerr // the page has it
 		}
-		result, err := o.run(false, plan)
+		if len(planned.Erased()) > 0 && v.r.PostFormValue("erase") == "" {
+			return refusal(http.StatusConflict, "nothing was done, since the box that agrees to erasing was not ticked")
+		}
+		result, err := o.run(false, planned.Plan)
 		if err != nil {
 			show(v, "confirm", page[confirmView]{Title: o.Question, Status: asProblem(err).Status, Data: confirmView{order: o, Refusal: asProblem(err)}})
 			return nil
 		}
 		return v.goTo(o.done(result))
 	}
-}
-
-func (v *visit) orderBy(read func(*visit) (*order, error)) (*order, error) {
-	if !v.mayOperate() {
-		return nil, refusal(http.StatusForbidden, "this needs the role operator, and your token has "+string(v.session.caller.Role))
-	}
-	return read(v)
 }
 
 func (v *visit) showPlan(view confirmView) {

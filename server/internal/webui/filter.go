@@ -79,8 +79,17 @@ func (f filter) finds(item listing.Item) bool {
 	return !slices.ContainsFunc(f.words, func(w word) bool { return !strings.Contains(text, w.text) && !w.isIn(macs) })
 }
 
+// isIn takes digits that start at a byte of a MAC, or end it.
 func (w word) isIn(macs []api.MAC) bool {
-	return w.digits != "" && slices.ContainsFunc(macs, func(mac api.MAC) bool { return strings.Contains(hex.EncodeToString(mac[:]), w.digits) })
+	return w.digits != "" && slices.ContainsFunc(macs, func(mac api.MAC) bool {
+		digits := hex.EncodeToString(mac[:])
+		for at := 0; at < len(digits); at += 2 {
+			if strings.HasPrefix(digits[at:], w.digits) {
+				return true
+			}
+		}
+		return strings.HasSuffix(digits, w.digits)
+	})
 }
 
 func searchText(item listing.Item) string {

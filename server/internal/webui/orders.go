@@ -23,6 +23,9 @@ func machineOrder(v *visit) (*order, error) {
 	}
 	o := &order{Question: words + " " + machine.Name + "?", Button: words + " " + machine.Name, Back: pathOf(api.KindMachine, machine.Name)}
 	o.Hardware = machine.Status.Hardware
+	if verb == api.VerbCancel {
+		o.Preface = "Its power stays as it is, and its timeline will say:"
+	}
 	var options api.CommandOptions
 	if verb == api.VerbAccept && machine.Status.Phase == api.PhaseDiscovered {
 		options.Name, options.Profile = strings.TrimSpace(v.r.FormValue("name")), v.r.FormValue("profile")

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,8 +20,9 @@ import (
 )
 
 const (
-	sessionLifetime = 24 * time.Hour
-	maxSessions     = 10_000
+	sessionLifetime  = 24 * time.Hour
+	maxSessions      = 10_000
+	maxSessionsOfOne = 100 // token, so that none can push out another's
 )
 
 // session is one browser's login. The browser holds only its ID, and never the token.
@@ -65,7 +67,7 @@ func (s *site) sessionOf(r *http.Request) (*session, error) {
 	}
 	found, ok := s.sessions.Get(sha256.Sum256([]byte(cookie.Value)))
 	if !ok || time.Now().After(found.expires) {
-		return nil, errors.New("your login has ended, by its age or by a restart of the daemon")
+		return nil, errors.New("your login has ended, by its age, by a restart of the daemon, or by many later ones with its token")
 	}
 	return found, s.Access.Check(found.caller)
 }
@@ -99,7 +101,12 @@ func (s *site) login(w http.ResponseWriter, r *http.Request) {
 	}
 	id := rand.Text()
 	made := &session{key: sha256.Sum256([]byte(id)), caller: caller, expires: time.Now().Add(sessionLifetime), csrf: rand.Text()}
+	own := slices.DeleteFunc(s.sessions.Values(), func(other *session) bool { return other.caller != caller })
+	for _, idlest := range own[:max(0, len(own)+1-maxSessionsOfOne)] {
+		s.sessions.Remove(idlest.key)
+	}
 	s.sessions.Add(made.key, made)
+	s.Log.Info("logged in to the web page", "who", caller.Name, "from", r.RemoteAddr)
 	setCookie(w, r, id, sessionLifetime)
 	http.Redirect(w, r, view.Next, http.StatusSeeOther)
 }

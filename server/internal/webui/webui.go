@@ -60,7 +60,11 @@ func New(config Config) http.Handler {
 	} {
 		mux.Handle(pattern, s.loggedIn(view))
 	}
-	pages := http.NewCrossOriginProtection().Handler(mux)
+	origins := http.NewCrossOriginProtection()
+	origins.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "nothing was changed, since this form came from another site; if it did not, have your proxy pass the Host header on", http.StatusForbidden)
+	}))
+	pages := origins.Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if isForAPI(r) {
 			config.API.ServeHTTP(w, r)
