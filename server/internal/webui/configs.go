@@ -33,7 +33,7 @@ func (v *visit) configs() error {
 	}
 	wanted := []config{
 		{Title: "iPXE script", what: "ipxe"},
-		{Title: "iPXE script when it is provisioned", what: "ipxe", options: client.RenderOptions{Provisioning: true}},
+		{Title: "iPXE script during an install", what: "ipxe", options: client.RenderOptions{Provisioning: true}},
 		{Title: "Ignition", what: "ignition"},
 		{Title: "The installer's answers", what: "installer"},
 	}
