@@ -17,6 +17,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
 	"github.com/firesteel/firesteel/server/internal/matchbox/web"
 	"github.com/firesteel/firesteel/server/internal/render"
 )
@@ -95,16 +96,8 @@ func (h *handlers) render(ctx context.Context, input *renderInput) (*file, error
 		return nil, err
 	}
 	d, query := h.Explainer.WithFolder(decision.Decide(view, h.Discovered, mac, time.Now()), mac)
-	if d.Group != nil && input.Masked {
-		return nil, newProblem(http.StatusUnprocessableEntity, "the Matchbox folder answers this machine, and nothing marks what is secret in its files, "+
-			"so they cannot be masked; an admin can see them with `firesteel render`")
-	} else if d.Group != nil {
-		route, ok := map[string]web.Route{"ipxe": web.IPXE, "grub": web.GRUB, "ignition": web.Ignition, "user-data": web.Cloud}[input.What]
-		if !ok {
-			return nil, newProblem(http.StatusNotFound, "the Matchbox folder answers this machine, and has only ipxe, grub, ignition and user-data")
-		}
-		text, err := h.Explainer.Folder.Render(route, d.Group, query)
-		return &file{plainText, []byte(text)}, renderProblem(err)
+	if d.Group != nil {
+		return h.renderFromFolder(d.Group, query, input)
 	}
 	loader, isScript := scriptLoaders[input.What]
 	if d.Action == api.ActionLocal && isScript && !input.Provisioning {
@@ -128,6 +121,19 @@ func (h *handlers) render(ctx context.Context, input *renderInput) (*file, error
 		err = fmt.Errorf("%w (each Secret read as %s here; if a template needs the real value, only an admin can render it, without masks)", err, profiles.Redacted)
 	}
 	return rendered, renderProblem(err)
+}
+
+func (h *handlers) renderFromFolder(group *folder.Entry, query web.Query, input *renderInput) (*file, error) {
+	if input.Masked {
+		return nil, newProblem(http.StatusUnprocessableEntity, "the Matchbox folder answers this machine, and nothing marks what is secret in its files, "+
+			"so they cannot be masked; an admin can see them with `firesteel render`")
+	}
+	route, ok := map[string]web.Route{"ipxe": web.IPXE, "grub": web.GRUB, "ignition": web.Ignition, "user-data": web.Cloud}[input.What]
+	if !ok {
+		return nil, newProblem(http.StatusNotFound, "the Matchbox folder answers this machine, and has only ipxe, grub, ignition and user-data")
+	}
+	text, err := h.Explainer.Folder.Render(route, group, query)
+	return &file{plainText, []byte(text)}, renderProblem(err)
 }
 
 func renderProfile(profile *profiles.Profile, in profiles.Input, input *renderInput) (*file, error) {
