@@ -148,7 +148,8 @@ func TestASlowReceiverLosesNothingAndSetsThePace(t *testing.T) {
 		r.send(100, api.PhaseProvisioned)
 		time.Sleep(4 * time.Hour)
 		Equal(t, "the counts", fmt.Sprint(r.Stats()), "{map[delivered:100] 99 0}")
-		Equal(t, "the log", r.log.String(), "")
+		Equal(t, "lines in the log", strings.Count(r.log.String(), "\n"), 1)
+		Contains(t, r.log.String(), "busy for an hour")
 	})
 }
 
