@@ -8,10 +8,3 @@ const (
 	BackupAssets BackupFolder = "assets"
 	BackupOS     BackupFolder = "os"
 )
-
-// ClaimsOptions changes how claims are resumed after a restore.
-type ClaimsOptions struct {
-	DryRun  bool   `query:"dryRun" doc:"Say what pools would claim and release, without doing it."`
-	Confirm bool   `query:"confirm" doc:"Needed where any machine is to be claimed or released."`
-	Plan    string `query:"plan" doc:"The plan of a dry run. The command is refused if it would now do anything else."`
-}

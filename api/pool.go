@@ -91,8 +91,15 @@ func (p *Pool) Validate() []Finding {
 
 func (f *findings) checkChoice(p *Pool) {
 	f.checkSelector("selector", p.Selector)
-	f.checkCount("prefer", len(p.Prefer), maxPreferences)
-	for i, preference := range p.Prefer {
+	f.checkPreferences(p.Prefer)
+	if p.SpreadBy != "" && !isLabelKey(p.SpreadBy) {
+		f.add("spreadBy", "give the key of one label, such as rack")
+	}
+}
+
+func (f *findings) checkPreferences(preferences []Preference) {
+	f.checkCount("prefer", len(preferences), maxPreferences)
+	for i, preference := range preferences[:min(len(preferences), maxPreferences)] {
 		field := fmt.Sprintf("prefer[%d]", i)
 		if preference.Selector == "" {
 			f.add(field+".selector", "is missing: say which machines are preferred, as in rack=r1")
@@ -101,9 +108,6 @@ func (f *findings) checkChoice(p *Pool) {
 		if preference.Weight < 0 || preference.Weight > maxWeight {
 			f.add(field+".weight", "use 1 to %d", maxWeight)
 		}
-	}
-	if p.SpreadBy != "" && !isLabelKey(p.SpreadBy) {
-		f.add("spreadBy", "give the key of one label, such as rack")
 	}
 }
 

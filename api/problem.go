@@ -7,6 +7,7 @@ import (
 
 // Problem is an error reply, as in RFC 9457.
 type Problem struct {
+	Type   string    `json:"type,omitempty" doc:"Set for a problem that programs may want to tell from others."`
 	Title  string    `json:"title"`
 	Status int       `json:"status"`
 	Detail string    `json:"detail"`

@@ -23,7 +23,8 @@ type MachineStatus struct {
 	Since     time.Time     `json:"since,omitzero" doc:"When the phase began."`
 	Released  bool          `json:"released,omitempty" doc:"It was released, and has not been accepted or provisioned since."`
 	Pool      string        `json:"pool,omitempty" doc:"The pool that has claimed it."`
-	Profile   string        `json:"profile,omitempty" doc:"That pool's."`
+	Owner     string        `json:"owner,omitempty" doc:"Whoever has claimed it through the API."`
+	Profile   string        `json:"profile,omitempty" doc:"That pool's or that owner's."`
 	Attempt   *Attempt      `json:"attempt,omitempty"`
 	Pending   Purpose       `json:"pending,omitempty" doc:"Work under way that needs no attempt: reboot or shutdown."`
 	Installed *Installation `json:"installed,omitempty"`

@@ -48,8 +48,12 @@ func (r *rendering) renderCloudInit() (files NoCloud, fault *Fault) {
 	if fault != nil {
 		return files, fault
 	}
+	whole, fault := r.withOwnersUserData(own)
+	if fault != nil {
+		return files, fault
+	}
 	var err error
-	if files.UserData, err = plan.UserData(own); err != nil {
+	if files.UserData, err = plan.UserData(whole); err != nil {
 		return files, r.userData.fault(0, "cannot be merged with system: %v", err)
 	}
 	if files.NetworkConfig, fault = r.renderNetworkConfig(); fault != nil {

@@ -47,6 +47,10 @@ func (r *rendering) renderIgnition() (Config, *Fault) {
 	if fault != nil {
 		return Config{}, fault
 	}
+	owners, fault := r.translateOwners()
+	if own = append(own, owners...); fault != nil {
+		return Config{}, fault
+	}
 	sources := snippets(r.Machine)
 	machine, fault := r.translateEach(sources...)
 	if fault != nil {

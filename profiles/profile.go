@@ -28,6 +28,8 @@ type Input struct {
 	Ticket string
 	// Private is set where the result goes only to an admin, or to whoever has shown the ticket.
 	Private bool
+
+	masked bool
 }
 
 // The causes of a Fault that callers may treat specially.
@@ -54,7 +56,8 @@ type Fault struct {
 	Message   string
 	Declined  bool // the template itself called fail
 
-	cause error // set only where Message cannot hold a value
+	quotesNothing bool  // of the field's text
+	cause         error // set only where Message cannot hold a value
 }
 
 func (f *Fault) Error() string {
@@ -88,6 +91,8 @@ type Profile struct {
 	poolVars        api.Vars
 	inCluster       bool
 	clusterSnippets []*source
+
+	ownerIgnition, ownerUserData []*source
 }
 
 // New prepares spec, which must be valid and must not change afterwards. Each template is parsed at its
@@ -125,9 +130,9 @@ func (p *Profile) Mentions(machine *api.Machine, word string) bool {
 	return p.anySource(machine, func(s *source) bool { return strings.Contains(s.text, word) })
 }
 
-// ReadsSecrets reports whether any template that machine gets calls secret, or it gets a cluster's keys.
+// ReadsSecrets reports whether any template that machine gets calls secret, or it gets a cluster's keys or an owner's configs.
 func (p *Profile) ReadsSecrets(machine *api.Machine) bool {
-	return p.inCluster || p.anySource(machine, func(s *source) bool {
+	return p.inCluster || p.hasOwnerConfigs() || p.anySource(machine, func(s *source) bool {
 		if !strings.Contains(s.text, "secret") {
 			return false
 		}

@@ -143,9 +143,10 @@ func runPass[T any](p *Profile, in Input, step func(*rendering) (T, *Fault)) pas
 // Redacted stands in for what is secret.
 const Redacted = "REDACTED"
 
-// Masked returns in with a stand-in for the value of each Secret.
+// Masked returns in with a stand-in for the value of each Secret, and for an owner's configs.
 func (in Input) Masked() Input {
 	lookUp := in.Secret
+	in.masked = true
 	in.Secret = func(name, key string) (string, error) {
 		_, err := lookUp(name, key)
 		return Redacted, err

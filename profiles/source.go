@@ -118,6 +118,13 @@ func (s *source) fault(line int, format string, args ...any) *Fault {
 	return &Fault{InMachine: s.inMachine, InCluster: s.inCluster, Field: s.field, Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
+// plainFault is one whose message has nothing of the text in it.
+func (s *source) plainFault(line int, format string, args ...any) *Fault {
+	fault := s.fault(line, format, args...)
+	fault.quotesNothing = true
+	return fault
+}
+
 var errValue = errors.New("a value does not fit its place")
 
 // valueFault blames the value in span, by its expression alone.

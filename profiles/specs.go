@@ -78,16 +78,16 @@ func unknownSpec(version string) string {
 func (r *rendering) allowedSpec(s *source, version string) (int, *Fault) {
 	index := findSpec(version)
 	if index < 0 {
-		return 0, s.fault(0, "%s", unknownSpec(version))
+		return 0, s.plainFault(0, "%s", unknownSpec(version))
 	}
 	switch newest := findSpec(r.newestSpec()); {
 	case newest < 0 || index <= newest:
 		return index, nil
 	case r.spec.MaxIgnitionVersion == "":
-		return 0, s.fault(0, "gives Ignition spec %s, and %s is known to read only up to %s; declare an older version or, for a release that reads it, set maxIgnitionVersion",
+		return 0, s.plainFault(0, "gives Ignition spec %s, and %s is known to read only up to %s; declare an older version or, for a release that reads it, set maxIgnitionVersion",
 			version, r.os.Name, specs[newest].version)
 	default:
-		return 0, s.fault(0, "gives Ignition spec %s, and the profile's maxIgnitionVersion is %s; declare an older version", version, specs[newest].version)
+		return 0, s.plainFault(0, "gives Ignition spec %s, and the profile's maxIgnitionVersion is %s; declare an older version", version, specs[newest].version)
 	}
 }
 

@@ -62,6 +62,9 @@ admin+    DELETE /machines/{name}, DELETE /profiles/{name}, DELETE /pools/{name}
 admin+    POST /apply, POST /profiles/{name}/rollback, POST /machines/{name}/trust, POST /commands/trust
 admin+    PUT /assets/{path}, PUT /loaders/{path}, POST /loaders, POST /os/update, POST /os/prune
 admin+    GET /backup, GET /clusters/{name}/kubeconfig, POST /tokens, DELETE /tokens/{name}
+viewer    GET /claims/{name}
+operator+ DELETE /claims/{name}
+admin+    PUT /claims/{name}
 admin     GET /tokens, GET /audit`
 
 func TestEveryRouteAgainstEveryRole(t *testing.T) {

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"io"
-	"net/http"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
@@ -20,11 +19,4 @@ func (c *Client) Backup(ctx context.Context, without ...api.BackupFolder) (io.Re
 		return nil, err
 	}
 	return response.Body, nil
-}
-
-// ResumeClaims ends the pause that follows a restore, and brings every pool to its size.
-func (c *Client) ResumeClaims(ctx context.Context, options api.ClaimsOptions) (api.CommandResult, error) {
-	return decode[api.CommandResult](c.do(ctx, call{
-		method: http.MethodPost, path: []string{"claims", "resume"}, query: ApplyOptions(options).query(),
-	}))
 }

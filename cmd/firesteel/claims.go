@@ -47,5 +47,5 @@ A machine that went into service after the backup was made looks spare. Adopt it
 	}
 	resume.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would be claimed and released, without doing it")
 	addFormatFlag(resume, &output)
-	return newGroup("claims", "End the pause of pools that follows a restore", resume)
+	return newGroup("claims", "End the pause of claims that follows a restore", resume)
 }

@@ -17,7 +17,7 @@ import (
 )
 
 var columns = map[api.Kind][]string{
-	api.KindMachine: {"NAME", "MACS", "POOL", "PROFILE", "PHASE", "POWER", "LAST BOOT", "LABELS"},
+	api.KindMachine: {"NAME", "MACS", "POOL", "OWNER", "PROFILE", "PHASE", "POWER", "LAST BOOT", "LABELS"},
 	api.KindProfile: {"NAME", "REVISION", "OS", "CHANNEL", "VERSION", "BOOTS", "CONFIG", "INSTALLS", "LABELS"},
 	api.KindPool:    {"NAME", "PROFILE", "CLUSTER", "ROLE", "MACHINES", "AVAILABLE", "OUTDATED", "FAILED", "ROLLOUT", "LABELS"},
 	api.KindCluster: {"NAME", "DISTRIBUTION", "VERSION", "ENDPOINT", "PHASE", "CONTROLLERS", "WORKERS", "POOLS", "LABELS"},
@@ -41,6 +41,7 @@ func printResources(command *cobra.Command, kind api.Kind, items []api.Resource)
 		rows = append(rows, slices.Concat([]string{meta.Name}, cells(item), []string{strings.Join(labels, ",")}))
 	}
 	dropIfEmpty(rows, "POOL")
+	dropIfEmpty(rows, "OWNER")
 	dropIfEmpty(rows, "POWER")
 	printTable(command.OutOrStdout(), rows)
 	for _, item := range items {
@@ -100,7 +101,7 @@ func cells(item api.Resource) []string {
 			lastBoot = fmt.Sprintf("%s (%s), %s", boot.State, boot.Step, wording.Ago(boot.Time))
 		}
 		profile := noted(cmp.Or(item.Profile, item.Status.Profile), wording.Outdated(item))
-		return []string{wording.MACs(item.MACs, ","), item.Status.Pool, profile, noted(string(item.Status.Phase), wording.PhaseNotes(item)), powerCell(item.Status.Power), lastBoot}
+		return []string{wording.MACs(item.MACs, ","), item.Status.Pool, item.Status.Owner, profile, noted(string(item.Status.Phase), wording.PhaseNotes(item)), powerCell(item.Status.Power), lastBoot}
 	case *api.Profile:
 		installs := "no"
 		if item.Install != nil {

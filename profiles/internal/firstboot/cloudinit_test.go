@@ -100,6 +100,18 @@ func TestOwnUserDataOfEveryKindGoesBetweenTheProfileAndTheMachine(t *testing.T) 
 	}
 }
 
+func TestAnExtensionLosesNoCommandOrFileAndReplacesNoValue(t *testing.T) {
+	const jinja = "## template: jinja\n#cloud-config\nhostname: later\nruncmd: ['echo {{ v1.distro }}']\nwrite_files: [{path: /etc/joined, content: grüß}]\n"
+	read := cloudInit(t)
+	for own, want := range map[string]string{"": "[echo second echo debian] later", ownConfig: "[echo own echo second echo debian] own"} {
+		p := fullPlan()
+		p.Machine.Hostname = ""
+		got := read(t, userData(t, p, Extend(own, "#cloud-config\nruncmd: [echo second]\n", jinja)))
+		Equal(t, "runcmd and the host name", fmt.Sprint(got.config.Runcmd[1:], " ", got.config.Hostname), want)
+		Equal(t, "files", got.content("/etc/joined")+" "+got.content("/etc/machine"), "grüß machine")
+	}
+}
+
 func TestOwnScriptStaysByteForByte(t *testing.T) {
 	const script = "#!/bin/sh\necho 'grüß'\r\n--=\n\n"
 	read := cloudInit(t)

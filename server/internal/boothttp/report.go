@@ -44,7 +44,7 @@ func badRequest(text string) error { return refusal{http.StatusBadRequest, error
 
 func (h *routes) report(w http.ResponseWriter, r *http.Request) {
 	m := &message{visit: h.newVisit(r), view: h.Inventory.View()}
-	m.own, m.Ticket, m.Now = true, chi.URLParam(r, "ticket"), time.Now()
+	m.own, m.Ticket, m.From, m.Now = true, chi.URLParam(r, "ticket"), m.address(), time.Now()
 	m.Path = cmp.Or(agentwire.Path(chi.URLParam(r, "path")), agentwire.PathDone)
 	answer, err := h.receive(m)
 	refused, isRefusal := errors.AsType[refusal](err)

@@ -91,11 +91,6 @@ func (c *Control) Roll(ctx context.Context, command pools.Command, options api.R
 	return c.commandPools(ctx, func(pass *pools.Pass) error { return pass.Roll(command) }, api.ClaimsOptions{DryRun: options.DryRun, Confirm: options.Confirm, Plan: options.Plan})
 }
 
-// ResumeClaims ends the pause that follows a restore, with what pools then claim and release.
-func (c *Control) ResumeClaims(ctx context.Context, options api.ClaimsOptions) (api.CommandResult, error) {
-	return c.commandPools(ctx, (*pools.Pass).ResumeClaims, options)
-}
-
 func (c *Control) commandPools(ctx context.Context, act func(*pools.Pass) error, options api.ClaimsOptions) (api.CommandResult, error) {
 	review := c.newReview(ctx)
 	write := inventory.Write{DryRun: true, Move: func(draft *inventory.Draft) error {

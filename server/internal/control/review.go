@@ -95,6 +95,9 @@ func (r *review) effects() (effects []api.Effect) {
 // plan stands for the pools' effects and for others that need confirming, and is "" if there are none.
 func (r *review) plan(others []byte) string {
 	for _, effect := range r.found {
+		if !effect.NeedsConfirm {
+			continue
+		}
 		machine, _ := json.Marshal(inventory.WithPassword(effect.Subject, "")) // it holds nothing that JSON cannot
 		others = fmt.Appendf(others, "%x %s %s %s\n", sha256.Sum256(machine), effect.Edition.Recipe, effect.Edition.Version, effect.Message)
 	}

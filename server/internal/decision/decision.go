@@ -59,6 +59,8 @@ func Decide(inventory Inventory, strangers Strangers, mac api.MAC, now time.Time
 	d.because("%s belongs to machine %q", mac, machine.Name)
 	if pool := d.State.Member.Pool; pool != "" {
 		d.because("the pool %q has claimed it", pool)
+	} else if d.State.Member.Owner != "" {
+		d.because("%s has claimed it", d.State.Member.Holder())
 	}
 	switch d.State.Member.Turn {
 	case lifecycle.TurnDue, lifecycle.TurnCleared:

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/mod/semver"
@@ -24,8 +23,7 @@ type recipe struct {
 	// Cluster has only what reaches every node, apart from the version, with the pool's settings merged over its own.
 	Cluster *api.Cluster `json:"cluster,omitempty"`
 
-	mu       sync.Mutex
-	profiles map[*profiles.Profile]*profiles.Profile
+	derived derivedProfiles
 }
 
 // newRecipe returns that of pool and of cluster, which may be nil, with its ID.
@@ -43,22 +41,12 @@ func newRecipe(pool *api.Pool, cluster *api.Cluster) (*recipe, string) {
 	return r, fmt.Sprintf("%.12x", sha256.Sum256(text))
 }
 
-const profilesPerRecipe = 16
-
-// profile is base with the recipe. It is the same pointer at each call, since that is what renderings are cached by.
+// profile is base with the recipe. Either may be nil.
 func (r *recipe) profile(base *profiles.Profile) *profiles.Profile {
 	if r == nil || base == nil {
 		return base
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.profiles[base] == nil {
-		if len(r.profiles)%profilesPerRecipe == 0 {
-			r.profiles = map[*profiles.Profile]*profiles.Profile{}
-		}
-		r.profiles[base] = base.InPool(r.Vars, r.Cluster)
-	}
-	return r.profiles[base]
+	return r.derived.of(base, func() *profiles.Profile { return base.InPool(r.Vars, r.Cluster) })
 }
 
 // Latest is the edition of a pool as it, its profile and its cluster are written now.
@@ -144,16 +132,16 @@ func (v *View) Resolve(edition lifecycle.Edition) (*profiles.Profile, lifecycle.
 	return v.recipes.get(edition.Recipe).profile(entry.profile), pinOf(entry)
 }
 
-// ProfileName is the machine's own, or its pool's.
+// ProfileName is the machine's own, its pool's or its owner's.
 func (v *View) ProfileName(machine *api.Machine) string {
-	return cmp.Or(v.PoolOf(machine), &api.Pool{Profile: machine.Profile}).Profile
+	return cmp.Or(v.PoolOf(machine), &api.Pool{Profile: cmp.Or(v.State(machine.Name).Member.Profile, machine.Profile)}).Profile
 }
 
 // ProfileOf returns what machine would be provisioned with, or nil.
 func (v *View) ProfileOf(machine *api.Machine) *profiles.Profile {
 	pool := v.PoolOf(machine)
 	if pool == nil {
-		return v.Profile(machine.Profile)
+		return v.configsOf(machine.Name).profile(v.Profile(v.ProfileName(machine)))
 	}
 	profile, _ := v.Resolve(v.Wanted(pool))
 	return profile
@@ -166,7 +154,7 @@ func (v *View) Pinned(state lifecycle.State) *profiles.Profile {
 		retired, _ := v.retired.Get(retiredKey(state.Work.Profile))
 		profile = cmp.Or(retired, &Entry{}).profile
 	}
-	return v.recipes.get(state.Member.Opened.Recipe).profile(profile)
+	return v.configsOf(state.Work.Machine.Name).profile(v.recipes.get(state.Member.Opened.Recipe).profile(profile))
 }
 
 // dropRecipes deletes those that nothing refers to.

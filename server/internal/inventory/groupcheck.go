@@ -28,7 +28,7 @@ func (p *plan) failOn(meta *api.Meta, field, format string, args ...any) {
 func (p *plan) checkGroups() {
 	editsOf(p, func(e edit, _, after *api.Machine) {
 		if after != nil && after.Profile != "" && p.next.State(after.Name).IsMember() {
-			p.fail(e.document, "profile", "cannot be given to a machine that a pool has claimed; release it first, or leave this out")
+			p.fail(e.document, "profile", "cannot be given to a machine that %s has claimed; release it first, or leave this out", p.next.State(after.Name).Member.Holder())
 		}
 	})
 	editsOf(p, p.checkClusterEdit)

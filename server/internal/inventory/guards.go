@@ -22,7 +22,7 @@ func (p *plan) checkUnused(machine *api.Machine) error {
 	case state.Work != nil:
 		use, remedy = "its "+string(state.Work.Purpose)+" is under way", "cancel that"
 	case state.IsMember():
-		use, remedy = "a pool has claimed it", "release it"
+		use, remedy = state.Member.Holder()+" has claimed it", "release it"
 	case state.InService():
 		use, remedy = "it may be in service", "release it"
 	default:

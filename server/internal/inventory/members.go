@@ -108,6 +108,9 @@ func groupKeys(name string, member lifecycle.Member) (keys []string) {
 	if member.Pool != "" {
 		keys = append(keys, poolGroup(member.Pool)+name)
 	}
+	if member.Owner != "" {
+		keys = append(keys, ownerGroup(member.Owner)+name)
+	}
 	if member.Cluster != "" {
 		keys = append(keys, clusterGroup(member.Cluster)+string(member.Role)+" "+name)
 	}
@@ -116,7 +119,7 @@ func groupKeys(name string, member lifecycle.Member) (keys []string) {
 
 // setState changes a view that is not published yet. name is in lower case.
 func (v *View) setState(name string, state lifecycle.State) {
-	if before, after := v.State(name).Member, state.Member; before.Pool != after.Pool || before.Cluster != after.Cluster || before.Role != after.Role {
+	if before, after := v.State(name).Member, state.Member; before.Pool != after.Pool || before.Owner != after.Owner || before.Cluster != after.Cluster || before.Role != after.Role {
 		for _, key := range groupKeys(name, before) {
 			v.groups.Delete(key)
 		}

@@ -31,11 +31,13 @@ type record struct {
 }
 
 // Beside the resources, the store holds a lifecycle.State under State/name, the earlier revisions of a
-// profile under Retired/name/VERSION, a cluster's sealed keys under Keys/name, and the view's tables.
+// profile under Retired/name/VERSION, a cluster's sealed keys under Keys/name, the sealed configs of a
+// machine's owner under Configs/name, and the view's tables.
 const (
 	statePrefix   = "State/"
 	retiredPrefix = "Retired/"
 	keysPrefix    = "Keys/"
+	configsPrefix = "Configs/"
 )
 
 func retiredKey(pin lifecycle.Pin) string {
@@ -96,32 +98,35 @@ func (p *plan) records(sealer cipher.AEAD) (changes []store.Change, err error) {
 		changes = append(changes, store.Change{Key: key, Data: data})
 	}
 	for key, keys := range p.draft.newKeys {
-		changes = append(changes, store.Change{Key: key, Data: sealKeys(key, keys, sealer)})
+		changes = append(changes, store.Change{Key: key, Data: seal(key, keys, sealer)})
+	}
+	for key, configs := range p.draft.newConfigs {
+		changes = append(changes, store.Change{Key: key, Data: seal(key, configs, sealer)})
 	}
 	return changes, err
 }
 
-// sealKeys gives nil for nil.
-func sealKeys(key string, keys *pki.Keys, sealer cipher.AEAD) []byte {
-	if keys == nil {
+// seal gives nil for nil.
+func seal[T any](key string, value *T, sealer cipher.AEAD) []byte {
+	if value == nil {
 		return nil
 	}
-	plain, _ := json.Marshal(keys) // neither holds anything that JSON cannot
+	plain, _ := json.Marshal(value) // neither holds anything that JSON cannot
 	data, _ := json.Marshal(record{Sealed: sealer.Seal(nil, nil, plain, []byte(key))})
 	return data
 }
 
-func openKeys(r store.Record, sealer cipher.AEAD) (keys *pki.Keys, err error) {
+func unseal[T any](r store.Record, sealer cipher.AEAD) (value *T, err error) {
 	var stored record
 	if json.Unmarshal(r.Data, &stored) == nil {
 		if stored.Spec, err = sealer.Open(nil, nil, stored.Sealed, []byte(r.Key)); err != nil {
 			return nil, ErrWrongKey
 		}
 	}
-	if json.Unmarshal(stored.Spec, &keys) != nil {
+	if json.Unmarshal(stored.Spec, &value) != nil {
 		return nil, fmt.Errorf("cannot read the record %q", r.Key)
 	}
-	return keys, nil
+	return value, nil
 }
 
 func encode(key string, entry *Entry, sealer cipher.AEAD) ([]byte, error) {
@@ -150,8 +155,13 @@ func (v *View) restore(r store.Record, config Config) error {
 		return nil
 	}
 	if name, ok := strings.CutPrefix(r.Key, keysPrefix); ok {
-		keys, err := openKeys(r, config.Sealer)
+		keys, err := unseal[pki.Keys](r, config.Sealer)
 		v.keys.Set(name, keys)
+		return err
+	}
+	if name, ok := strings.CutPrefix(r.Key, configsPrefix); ok {
+		configs, err := unseal[OwnerConfigs](r, config.Sealer)
+		v.configs.Set(name, configs)
 		return err
 	}
 	for _, restore := range []func(string, []byte) (bool, error){v.pools.restore, v.clusters.restore, v.recipes.restore} {

@@ -61,12 +61,13 @@ type Draft struct {
 	Base  *View // as it was before the write
 	moves []move
 	// These are the further records to store, by key. nil deletes one.
-	rows    map[string][]byte
-	newKeys map[string]*pki.Keys
+	rows       map[string][]byte
+	newKeys    map[string]*pki.Keys
+	newConfigs map[string]*OwnerConfigs
 }
 
 func newDraft(base, view *View) *Draft {
-	return &Draft{View: view, Base: base, rows: map[string][]byte{}, newKeys: map[string]*pki.Keys{}}
+	return &Draft{View: view, Base: base, rows: map[string][]byte{}, newKeys: map[string]*pki.Keys{}, newConfigs: map[string]*OwnerConfigs{}}
 }
 
 type move struct {
@@ -82,6 +83,9 @@ func (d *Draft) Set(machine *api.Machine, change lifecycle.Change) {
 		return
 	}
 	change.Unstored = false
+	if before.Member.Owner != "" && change.Member.Owner == "" {
+		d.SetConfigs(machine.Name, nil)
+	}
 	d.followFounder(machine, change.State)
 	d.setState(nameKey(machine.Name), change.State)
 	d.moves = append(d.moves, move{machine, before, change})

@@ -53,11 +53,12 @@ type View struct {
 	byBMC          *btree.Map[string, *api.Machine]
 	states         *btree.Map[string, lifecycle.State] // of the machines that have had any other than lifecycle.New
 	retired        *btree.Map[string, *Entry]          // by record key: the earlier revisions of profiles
-	groups         *btree.Map[string, string]          // machines' names, by pool and by cluster
+	groups         *btree.Map[string, string]          // machines' names, by pool, by cluster and by owner
 	pools          table[lifecycle.PoolState]
 	clusters       table[lifecycle.ClusterState]
-	recipes        table[*recipe]                // by ID
-	keys           *btree.Map[string, *pki.Keys] // by cluster
+	recipes        table[*recipe]                    // by ID
+	keys           *btree.Map[string, *pki.Keys]     // by cluster
+	configs        *btree.Map[string, *OwnerConfigs] // by machine
 
 	copying sync.Mutex // a tree's Copy writes to it, though to nothing that readers use
 }
@@ -67,7 +68,7 @@ func newView() *View {
 		byName: map[api.Kind]*btree.Map[string, *Entry]{}, byMAC: btree.NewMap[uint64, *api.Machine](0),
 		byAddress: btree.NewMap[uint32, *api.Machine](0),
 		byBMC:     btree.NewMap[string, *api.Machine](0), states: btree.NewMap[string, lifecycle.State](0), retired: btree.NewMap[string, *Entry](0),
-		groups: btree.NewMap[string, string](0), keys: btree.NewMap[string, *pki.Keys](0),
+		groups: btree.NewMap[string, string](0), keys: btree.NewMap[string, *pki.Keys](0), configs: btree.NewMap[string, *OwnerConfigs](0),
 		pools: newTable[lifecycle.PoolState]("PoolState/"), clusters: newTable[lifecycle.ClusterState]("ClusterState/"), recipes: newTable[*recipe]("Recipe/"),
 	}
 	for _, kind := range api.Kinds() {
@@ -84,7 +85,7 @@ func (v *View) draft() *View {
 	next := &View{
 		version: v.version + 1, secretsVersion: v.secretsVersion, byName: maps.Clone(v.byName), byMAC: v.byMAC.Copy(),
 		byAddress: v.byAddress.Copy(), byBMC: v.byBMC.Copy(), states: v.states.Copy(), retired: v.retired.Copy(),
-		groups: v.groups.Copy(), keys: v.keys.Copy(), pools: v.pools.copy(), clusters: v.clusters.copy(), recipes: v.recipes.copy(),
+		groups: v.groups.Copy(), keys: v.keys.Copy(), configs: v.configs.Copy(), pools: v.pools.copy(), clusters: v.clusters.copy(), recipes: v.recipes.copy(),
 	}
 	for kind, tree := range v.byName {
 		next.byName[kind] = tree.Copy()

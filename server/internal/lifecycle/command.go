@@ -173,7 +173,7 @@ func (a Answer) atFirstStage(o Order) Answer {
 
 func (s State) released(now time.Time) State {
 	s = s.enter(api.PhaseAvailable, now)
-	s.Released, s.Member = true, Member{}
+	s.Released, s.Member = !s.Member.HandedBack, Member{}
 	return s
 }
 
@@ -186,7 +186,7 @@ func (s State) accept(o Order) (Answer, error) {
 	case s.InService():
 		return Answer{}, errors.New("it was provisioned, and may be in service; release it, or adopt it")
 	case s.IsMember():
-		return Answer{}, errors.New("a pool has claimed it; provision it again, or release it")
+		return Answer{}, errors.New(s.Member.Holder() + " has claimed it; provision it again, or release it")
 	}
 	return Answer{Change: Change{State: s.enter(api.PhaseAvailable, o.Now), Message: "make it available"}}, nil
 }
@@ -230,6 +230,7 @@ func (s State) Cancel(why string, now time.Time) Change {
 		return s.Fail(why+" after the installer had begun, so the disk may be partly erased", now)
 	}
 	s = s.undo()
+	s.Member.HandedBack = s.Member.HandedBack && w.Purpose != api.PurposeShutdown
 	s.Warning = fmt.Sprintf("its %s ended early: %s", w.Purpose, why)
 	if w.Drain && !w.IsPreparing() {
 		s.Warning += "; it had left its cluster, and joins again only with a new install"

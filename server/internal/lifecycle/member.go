@@ -4,13 +4,22 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
 )
 
-// Member is a machine's place in a pool. A release ends it.
+// Member is a machine's place in a pool, or with an owner. A release ends it.
 type Member struct {
+	// Owner has claimed it through the API, with Profile. It is then in no pool.
+	Owner   string `json:"owner,omitempty"`
+	Profile string `json:"profile,omitempty"`
+	// ReportedFrom is the address of the system that was installed for Owner.
+	ReportedFrom netip.Addr `json:"reportedFrom,omitzero"`
+	// HandedBack is set where Owner's release is to leave it free for the next claim.
+	HandedBack bool `json:"handedBack,omitempty"`
+
 	// Pool is "" for a node that has yet to be drained, and whose pool was deleted.
 	Pool    string   `json:"pool,omitempty"`
 	Cluster string   `json:"cluster,omitempty"`
@@ -63,7 +72,15 @@ func Aim(machine *api.Machine) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(text))
 }
 
-// IsMember reports whether a pool or a cluster has the machine.
+// Holder names whoever has claimed the machine, to start a sentence.
+func (m Member) Holder() string {
+	if m.Owner != "" {
+		return "the owner " + m.Owner
+	}
+	return "a pool"
+}
+
+// IsMember reports whether a pool, a cluster or an owner has the machine.
 func (s State) IsMember() bool { return s.Member != Member{} }
 
 // IsClaimable reports whether a pool may take the machine, as far as its state goes.

@@ -152,7 +152,7 @@ func (s State) Fail(reason string, now time.Time) Change {
 		s.Reason, s.Intact = reason, w.Before.InService && !w.mayHaveErased() && w.Stage != api.StageFirstBoot
 	case w.Purpose == api.PurposeShutdown:
 		s = s.released(now)
-		s.Warning = "it was released, and may still be running: " + reason
+		s.Released, s.Warning = true, "it was released, and may still be running: "+reason
 		return Change{State: s, Message: s.Warning, Failed: true}
 	default:
 		if w.isUnstarted() { // it still runs what it did

@@ -4,6 +4,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -83,6 +84,7 @@ type Report struct {
 	Start  agentwire.Start // for PathStart
 	Disk   *api.Disk       // for PathDone
 	Text   string          // for PathFailed
+	From   netip.Addr
 	Now    time.Time
 }
 
@@ -115,7 +117,7 @@ func (s State) afterEnd(r Report) (Change, error) {
 		if unreported {
 			s = s.installed(s.Ended.Unreported, nil, r.Now)
 		}
-		return s.provisioned("the installed system has booted", r.Now), nil
+		return s.booted(r), nil
 	case (r.Path == agentwire.PathDone || r.Path == agentwire.PathBooted) && !unreported:
 		return Change{State: s}, nil
 	case r.Path == agentwire.PathFailed && (open || (s.Ended.Unbooted && s.Work == nil && s.Phase == api.PhaseFailed)):
@@ -181,7 +183,7 @@ func (s State) done(r Report) (Change, error) {
 	s.InstalledBy = w.Rule
 	s.Ended, s.PointAtDisk = Ended{Ticket: w.Ticket, Unbooted: true}, r.Path == agentwire.PathDone
 	if r.Path == agentwire.PathBooted {
-		return s.provisioned("the installed system has booted", r.Now), nil
+		return s.booted(r), nil
 	}
 	if !w.FirstBoot {
 		return s.provisioned("the installer is done", r.Now), nil
@@ -206,6 +208,13 @@ func (s State) installed(profile Pin, disk *api.Disk, now time.Time) State {
 		s.Member.Has = Install{}
 	}
 	return s
+}
+
+func (s State) booted(r Report) Change {
+	if s.Member.Owner != "" {
+		s.Member.ReportedFrom = r.From
+	}
+	return s.provisioned("the installed system has booted", r.Now)
 }
 
 func (s State) provisioned(why string, now time.Time) Change {

@@ -178,7 +178,7 @@ func (s State) Busy() bool { return s.Work != nil || s.PointAtDisk }
 func (s State) Status() *api.MachineStatus {
 	status := &api.MachineStatus{
 		Phase: s.Phase, Reason: s.Reason, Warning: s.Warning, Since: s.Since, Released: s.Released, Installed: s.Installed, Hardware: s.Hardware,
-		Pool: s.Member.Pool,
+		Pool: s.Member.Pool, Owner: s.Member.Owner,
 	}
 	if w := s.Work; w.IsAttempt() {
 		status.Attempt = &api.Attempt{

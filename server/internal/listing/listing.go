@@ -53,7 +53,7 @@ func (i Item) Labels() map[string]string {
 	return discovery.Labels(i.Resource.Metadata().Labels, i.State.Hardware)
 }
 
-// Profile is the name of a machine's own profile, or of its pool's, or "".
+// Profile is the name of a machine's own profile, or of its pool's or its owner's, or "".
 func (i Item) Profile() string {
 	if i.view == nil {
 		return ""
@@ -111,7 +111,7 @@ func (l *Lister) Show(i Item) api.Resource {
 		machine.Status.LastBoot = l.Explainer.Progress(machine.MACs)
 		machine.Status.Running = l.Explainer.Running(l.Inventory.View(), resource)
 		machine.Status.Power = l.Driver.LastPower(machine.Name)
-		if machine.Status.Pool != "" {
+		if machine.Status.Pool+machine.Status.Owner != "" {
 			machine.Status.Profile = i.view.ProfileName(resource)
 		}
 		shown = machine

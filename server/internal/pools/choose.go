@@ -13,21 +13,43 @@ import (
 	"github.com/firesteel/firesteel/server/internal/inventory"
 )
 
-// chooser judges machines for one pool.
+// chooser judges machines for one pool, or for one owner.
 type chooser struct {
-	pool      *api.Pool
-	required  selector.Selector
-	preferred []selector.Selector
+	pool      *api.Pool // nil for an owner
+	anyOf     []selector.Selector
+	preferred []weighted
+	spreadBy  string
+	// namesHardware is set where a machine may match only once its hardware was read.
+	namesHardware bool
+}
+
+type weighted struct {
+	selector.Selector
+	weight int
 }
 
 func newChooser(pool *api.Pool) chooser {
-	c := chooser{pool: pool}
-	c.required, _ = selector.Parse(string(pool.Selector)) // all were validated
-	for _, preference := range pool.Prefer {
+	c := chooserOf([]api.Selector{pool.Selector}, pool.Prefer)
+	c.pool, c.spreadBy = pool, pool.SpreadBy
+	return c
+}
+
+// chooserOf takes selectors that were validated.
+func chooserOf(anyOf []api.Selector, prefer []api.Preference) (c chooser) {
+	for _, text := range anyOf {
+		parsed, _ := selector.Parse(string(text))
+		c.anyOf, c.namesHardware = append(c.anyOf, parsed), c.namesHardware || strings.Contains(string(text), discovery.LabelPrefix)
+	}
+	for _, preference := range prefer {
 		parsed, _ := selector.Parse(string(preference.Selector))
-		c.preferred = append(c.preferred, parsed)
+		c.preferred = append(c.preferred, weighted{parsed, max(preference.Weight, 1)})
 	}
 	return c
+}
+
+func (c chooser) matches(m member) bool {
+	labels := m.labels()
+	return len(c.anyOf) == 0 || slices.ContainsFunc(c.anyOf, func(s selector.Selector) bool { return s.Matches(labels) })
 }
 
 func (m member) labels() map[string]string { return discovery.Labels(m.machine.Labels, m.Hardware) }
@@ -39,21 +61,17 @@ func (m member) isSpare() bool {
 // matching lists the machines among some that the selector matches.
 func (c chooser) matching(view *inventory.View, among iter.Seq[*api.Machine], keep func(member) bool) (found []member) {
 	for machine := range among {
-		if m := (member{machine, view.State(machine.Name)}); keep(m) && c.required.Matches(m.labels()) {
+		if m := (member{machine, view.State(machine.Name)}); keep(m) && c.matches(m) {
 			found = append(found, m)
 		}
 	}
 	return found
 }
 
-func (c chooser) namesHardware() bool {
-	return strings.Contains(string(c.pool.Selector), discovery.LabelPrefix)
-}
-
 func (c chooser) score(labels map[string]string) (sum int) {
-	for i, preferred := range c.preferred {
+	for _, preferred := range c.preferred {
 		if preferred.Matches(labels) {
-			sum += max(c.pool.Prefer[i].Weight, 1)
+			sum += preferred.weight
 		}
 	}
 	return sum
@@ -70,12 +88,12 @@ type rated struct {
 func (c chooser) best(spares, members []member, count int) []member {
 	load := map[string]int{}
 	for _, m := range members {
-		load[m.labels()[c.pool.SpreadBy]]++
+		load[m.labels()[c.spreadBy]]++
 	}
 	choices := make([]rated, len(spares))
 	for i, m := range spares {
 		labels := m.labels()
-		choices[i] = rated{member: m, group: labels[c.pool.SpreadBy], cost: -c.score(labels)}
+		choices[i] = rated{member: m, group: labels[c.spreadBy], cost: -c.score(labels)}
 	}
 	return pick(choices, load, count, 1)
 }
@@ -84,12 +102,12 @@ func (c chooser) best(spares, members []member, count int) []member {
 func (c chooser) worst(some, members []member, count int, rank func(member) int) []member {
 	load := map[string]int{}
 	for _, m := range members {
-		load[m.labels()[c.pool.SpreadBy]]--
+		load[m.labels()[c.spreadBy]]--
 	}
 	choices := make([]rated, len(some))
 	for i, m := range some {
 		labels := m.labels()
-		choices[i] = rated{member: m, group: labels[c.pool.SpreadBy], rank: rank(m), cost: c.score(labels)}
+		choices[i] = rated{member: m, group: labels[c.spreadBy], rank: rank(m), cost: c.score(labels)}
 	}
 	return pick(choices, load, count, -1)
 }

@@ -1,4 +1,4 @@
-// Package pools decides which machines a pool claims and releases, and in which order a rollout replaces them.
+// Package pools decides which machines a pool or an owner claims and releases, and in which order a rollout replaces them.
 // Each decision is made in the draft of one write, so that it is one transaction.
 package pools
 
@@ -65,7 +65,8 @@ func Obey(view *inventory.View, order lifecycle.Order, force bool) (lifecycle.An
 func complete(view *inventory.View, order lifecycle.Order, force bool) lifecycle.Order {
 	state := view.State(order.Machine.Name)
 	if pool := view.PoolOf(order.Machine); pool == nil {
-		order.Profile, order.Pin = view.Pin(order.Machine.Profile)
+		_, order.Pin = view.Pin(view.ProfileName(order.Machine))
+		order.Profile = view.ProfileOf(order.Machine)
 	} else {
 		order.Edition = cmp.Or(order.Edition, view.Next(pool))
 		order.Profile, order.Pin = view.Resolve(order.Edition)

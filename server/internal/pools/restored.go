@@ -5,7 +5,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/inventory"
 )
 
-const paused = "claims are paused after a restore, so no pool claims or releases a machine; " +
+const paused = "claims are paused after a restore, so no machine is claimed and no pool releases one; " +
 	"adopt those that went into service since the backup, then run `firesteel claims resume`"
 
 // Restored follows a restore from a backup, after which nobody knows which machines are spare, or how far rollouts

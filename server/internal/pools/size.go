@@ -119,6 +119,8 @@ func memberOf(view *inventory.View, pool *api.Pool) lifecycle.Member {
 func Adopt(view *inventory.View, machine *api.Machine, state lifecycle.State, pool *api.Pool) (lifecycle.State, error) {
 	switch {
 	case state.Member.Pool == pool.Name:
+	case state.Member.Owner != "":
+		return state, fmt.Errorf("%s has claimed it; release it first", state.Member.Holder())
 	case state.Member.Pool != "":
 		return state, fmt.Errorf("it is already in another pool, %q; release it first", state.Member.Pool)
 	case state.IsMember() && (state.Member.Cluster != memberOf(view, pool).Cluster || state.Member.Role != inventory.RoleOf(pool)):
@@ -144,7 +146,7 @@ func (p *Pass) dispensability(c chooser) func(member) int {
 			return 0
 		case m.Member.Cluster != "" && !m.Member.Joined:
 			return 1
-		case !c.required.Matches(m.labels()):
+		case !c.matches(m):
 			return 2
 		case m.IsAdopted(): // nobody could install it again
 			return 5

@@ -75,7 +75,7 @@ func noSpare(view *inventory.View, c chooser) string {
 			return fmt.Sprintf("no available machine matches (these do, but %s: %s)", hindrance.words, namesOf(found))
 		}
 	}
-	if c.namesHardware() {
+	if c.namesHardware {
 		return "no available machine matches (a machine has its hardware labels only after discovery or inspect)"
 	}
 	return "no available machine matches"

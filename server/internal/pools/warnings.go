@@ -18,7 +18,7 @@ func (p *Pass) warnOfLabels(c chooser) {
 			known[key] = true
 		}
 	}
-	wanted := append(c.required.Keys(), c.pool.SpreadBy)
+	wanted := append(c.anyOf[0].Keys(), c.pool.SpreadBy)
 	for _, preferred := range c.preferred {
 		wanted = append(wanted, preferred.Keys()...)
 	}

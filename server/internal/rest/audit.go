@@ -36,6 +36,8 @@ type excusable interface{ harmless(access.Caller) bool }
 func (r Rehearsable) harmless(access.Caller) bool   { return r.DryRun }
 func (i *applyInput) harmless(access.Caller) bool   { return i.DryRun }
 func (i *claimsInput) harmless(access.Caller) bool  { return i.DryRun }
+func (i *claimInput) harmless(access.Caller) bool   { return i.DryRun }
+func (i *releaseInput) harmless(access.Caller) bool { return i.DryRun }
 func (i *rolloutInput) harmless(access.Caller) bool { return i.DryRun }
 
 // A dry run that is denied is in the trail, since the client makes one first, and stops there.

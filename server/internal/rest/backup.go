@@ -15,24 +15,11 @@ type backupInput struct {
 	Without []string `query:"without" enum:"assets,os" doc:"Folders to leave out."`
 }
 
-type claimsInput struct{ api.ClaimsOptions }
-
 func (h *handlers) registerBackup() {
 	register(h, admin, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/backup", OperationID: "backup",
 		Summary: "Get the data folder, with the key to its Secrets, as a tar archive", Responses: fileResponse(tarType),
 	}, h.backup)
-
-	register(h, operator, huma.Operation{
-		Method: http.MethodPost, Path: prefix + "/claims/resume", OperationID: "resume-claims", Tags: []string{api.KindPool.Plural()},
-		Summary: "Let pools claim and release machines again after a restore", Errors: []int{http.StatusConflict},
-	}, func(ctx context.Context, input *claimsInput) (*body[api.CommandResult], error) {
-		result, err := h.Control.ResumeClaims(ctx, input.ClaimsOptions)
-		if err == nil && !input.DryRun {
-			h.Log.Info("claims resumed", "machines", len(result.Effects))
-		}
-		return &body[api.CommandResult]{result}, err
-	})
 }
 
 func (h *handlers) backup(ctx context.Context, input *backupInput) (*huma.StreamResponse, error) {

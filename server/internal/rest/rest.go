@@ -97,6 +97,7 @@ func New(config Config) http.Handler {
 	h.registerHistory()
 	h.registerBackup()
 	h.registerTokens()
+	h.registerClaims()
 	h.registerAudit()
 	h.registerDaemon()
 	return router

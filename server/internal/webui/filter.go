@@ -94,7 +94,7 @@ func (w word) isIn(macs []api.MAC) bool {
 
 func searchText(item listing.Item) string {
 	machine := item.Resource.(*api.Machine)
-	texts := []string{machine.Name, item.Profile(), item.State.Member.Pool}
+	texts := []string{machine.Name, item.Profile(), item.State.Member.Pool, item.State.Member.Owner}
 	if machine.Address.IsValid() {
 		texts = append(texts, machine.Address.String())
 	}

@@ -1,0 +1,28 @@
+package control
+
+import (
+	"context"
+
+	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server/internal/inventory"
+	"github.com/firesteel/firesteel/server/internal/pools"
+)
+
+// Claim takes one machine for owner, unless it has one.
+func (c *Control) Claim(ctx context.Context, owner string, request api.ClaimRequest, options api.ClaimsOptions) (api.CommandResult, error) {
+	if faults := request.Validate(owner); len(faults) > 0 {
+		return api.CommandResult{}, inventory.Invalid(faults)
+	}
+	configs := &inventory.OwnerConfigs{Format: request.Format, Texts: request.Configs}
+	return c.commandPools(ctx, func(pass *pools.Pass) error { return pass.ClaimFor(owner, request, configs) }, options)
+}
+
+// ReleaseClaim releases the machine that owner has. It waits for any write under way, so that it misses no claim.
+func (c *Control) ReleaseClaim(ctx context.Context, owner string, options api.ClaimsOptions) (api.CommandResult, error) {
+	return c.commandPools(ctx, func(pass *pools.Pass) error { return pass.ReleaseFor(owner) }, options)
+}
+
+// ResumeClaims ends the pause that follows a restore, with what pools then claim and release.
+func (c *Control) ResumeClaims(ctx context.Context, options api.ClaimsOptions) (api.CommandResult, error) {
+	return c.commandPools(ctx, (*pools.Pass).ResumeClaims, options)
+}
