@@ -22,6 +22,12 @@ BUILD_AGENT := GOOS=linux $(GO_BUILD) -ldflags '-s -w'
 NFPM_VERSION := v2.48.0
 NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
 
+CONTROLLER_GEN_VERSION := v0.23.0
+CONTROLLER_GEN := $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
+# Its series must be in capi/config/metadata.yaml.
+CAPI_VERSION := v0.1.0
+CAPI_RELEASE := dist/infrastructure-firesteel/$(CAPI_VERSION)
+
 LINT_VERSION := v2.15.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf qemu-system-arm qemu-efi-aarch64 libdevmapper1.02.1 dnsmasq-base iproute2 busybox-static libblkid1 libpcre2-8-0 mmdebstrap
@@ -32,15 +38,31 @@ LAB_PACKAGES += chromium fonts-inter fonts-dejavu-core
 DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
 AGENT_PACKAGES := cpio kmod xz-utils zstd
 
-.PHONY: build agents package package-amd64 package-arm64 generate agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages bench-packages
+.PHONY: capi-release capi-programs capi-more-programs build agents package package-amd64 package-arm64 generate agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages bench-packages
 
 build:
 	$(BUILD) -o bin/firesteel ./cmd/firesteel
 	$(BUILD_AGENT) -o bin/firesteel-agent ./cmd/firesteel-agent
 
-# The Go code of the .proto files is committed, so this is needed only after one of them changes.
-generate:
+# What this writes is committed, so it is needed only after a .proto file or the provider's types change.
+generate: $(CONTROLLER_GEN)
 	go -C server/internal/matchbox/rpc/generate run .
+	cd capi && $(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
+
+# The Cluster API provider's files, as a repository that clusterctl reads.
+capi-release:
+	mkdir -p $(CAPI_RELEASE)
+	cp capi/config/metadata.yaml capi/templates/*.yaml $(CAPI_RELEASE)
+	{ cat capi/config/manager.yaml && echo --- && cat capi/config/rbac.yaml capi/config/crd/*.yaml; } >$(CAPI_RELEASE)/infrastructure-components.yaml
+
+# For the lab. With go vet's flags, they share its compiled packages.
+capi-programs: capi-release
+	go -C capi build -o ../bin/capi/firesteel-capi ./cmd/firesteel-capi
+	go -C capi build -o ../bin/capi/core sigs.k8s.io/cluster-api/core
+	go -C capi build -o ../bin/capi/bootstrap sigs.k8s.io/cluster-api/bootstrap/kubeadm
+capi-more-programs:
+	go -C capi build -o ../bin/capi/controlplane sigs.k8s.io/cluster-api/controlplane/kubeadm
+	go -C capi build -o ../bin/capi/clusterctl sigs.k8s.io/cluster-api/cmd/clusterctl
 
 # For other machines or another daemon: make agent-image ARCH=arm64 DATA_DIR=/srv/firesteel
 ARCH := amd64
@@ -89,16 +111,20 @@ lint: $(LINT) test-packages
 	go vet ./...
 	$(LINT) run ./...
 	cd server/internal/matchbox/rpc/generate && go vet ./... && $(LINT) run ./...
+	cd capi && go vet ./... && $(LINT) run ./...
 
 test-unit: test-packages
 	go test -race $$(go list ./... | grep -v '/e2e$$')
+	go -C capi test ./...
 
 test-lab: WHICH := -test.timeout 40m -test.skip ^TestLong
 test-long: WHICH := -test.timeout 90m -test.run ^TestLong
-test-long: package-arm64
-test-lab test-long: package-amd64 lab-packages test-packages
+test-long: package-arm64 capi-more-programs
+test-lab test-long: package-amd64 capi-programs lab-packages test-packages
 	go test -c -o bin/e2e.test ./e2e
 	@cd e2e && $(IN_LAB) FIRESTEEL_PROGRAM=../bin/firesteel FIRESTEEL_AGENT=../bin/firesteel-agent FIRESTEEL_AGENT_ARM64=../bin/linux-arm64/firesteel-agent \
+		FIRESTEEL_CAPI_PROGRAMS=../bin/capi "FIRESTEEL_CAPI_RELEASE=$(CURDIR)/$(CAPI_RELEASE)" \
+		"FIRESTEEL_CAPI_SOURCE=$$(go -C ../capi list -m -f '{{.Dir}}' sigs.k8s.io/cluster-api)" \
 		../bin/e2e.test -test.v $(WHICH) $(ARGS)
 
 bench-packages:
@@ -155,3 +181,6 @@ $(LINT):
 
 $(NFPM):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+
+$(CONTROLLER_GEN):
+	CGO_ENABLED=0 GOBIN=$(@D) go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)

@@ -19,6 +19,10 @@ apply_config() {
 	mount -t ext4 -o ro "$(findfs LABEL=OEM)" /oem
 	cp /oem/config.ign /usr/lib/ignition/user.ign || echo "system: no config"
 	umount /oem
+	# For a file whose owner is given by name.
+	mkdir -p /sysroot/etc
+	echo root:x:0:0::/root:/bin/sh >/sysroot/etc/passwd
+	echo root:x:0: >/sysroot/etc/group
 	run_ignition || echo "system: Ignition failed"
 }
 
