@@ -106,7 +106,7 @@ func checkSystemFiles(t *testing.T, console, home, keys string, id int) {
 		sshKey+" profile", sshKey+" machine") // cloud-init writes them in any order
 }
 
-func TestASystemTakesEffectOnceUnderTheRealCloudInit(t *testing.T) {
+func TestLongASystemTakesEffectOnceUnderTheRealCloudInit(t *testing.T) {
 	r := newRack(t, false, lab.CloudImage)
 	r.apply(`kind: Secret
 name: site
