@@ -26,6 +26,7 @@ CONTROLLER_GEN_VERSION := v0.23.0
 CONTROLLER_GEN := $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
 # Its series must be in capi/config/metadata.yaml.
 CAPI_VERSION := v0.1.0
+CAPI_IMAGE := localhost/firesteel-capi:$(CAPI_VERSION)
 CAPI_RELEASE := dist/infrastructure-firesteel/$(CAPI_VERSION)
 
 LINT_VERSION := v2.15.0
@@ -53,7 +54,7 @@ generate: $(CONTROLLER_GEN)
 capi-release:
 	mkdir -p $(CAPI_RELEASE)
 	cp capi/config/metadata.yaml capi/templates/*.yaml $(CAPI_RELEASE)
-	{ cat capi/config/manager.yaml && echo --- && cat capi/config/rbac.yaml capi/config/crd/*.yaml; } >$(CAPI_RELEASE)/infrastructure-components.yaml
+	{ sed 's|CAPI_IMAGE|$(CAPI_IMAGE)|' capi/config/manager.yaml && echo --- && cat capi/config/rbac.yaml capi/config/crd/*.yaml; } >$(CAPI_RELEASE)/infrastructure-components.yaml
 
 # For the lab. With go vet's flags, they share its compiled packages.
 capi-programs: capi-release
@@ -113,8 +114,9 @@ lint: $(LINT) test-packages
 	cd server/internal/matchbox/rpc/generate && go vet ./... && $(LINT) run ./...
 	cd capi && go vet ./... && $(LINT) run ./...
 
+# Many tests wait for a real program, so three packages at a time fill two cores.
 test-unit: test-packages
-	go test -race $$(go list ./... | grep -v '/e2e$$')
+	go test -race -p 3 $$(go list ./... | grep -v '/e2e$$')
 	go -C capi test ./...
 
 test-lab: WHICH := -test.timeout 40m -test.skip ^TestLong

@@ -10,7 +10,7 @@ import (
 // ClaimRequest asks for one available machine, on behalf of a program outside the daemon.
 type ClaimRequest struct {
 	AnyOf   []Selector   `json:"anyOf,omitempty" doc:"The machine matches at least one of these. Left out, any will do."`
-	Prefer  []Preference `json:"prefer,omitempty" doc:"The one whose weights add up highest is taken, and among equals the first by name."`
+	Prefer  []Preference `json:"prefer,omitempty" doc:"The one whose weights add up highest is taken, and among equals the one that has been free longest."`
 	Profile string       `json:"profile" doc:"It must install a system that reads a config."`
 	Format  ConfigFormat `json:"format,omitempty" enum:"ignition,cloud-config" doc:"Of the configs."`
 	Configs []string     `json:"configs,omitempty" doc:"Merged over the profile's config in order. They are no templates, and are kept as Secrets are."`
@@ -58,6 +58,9 @@ func (r *ClaimRequest) Validate(owner string) []Finding {
 		f.add("owner", "want up to 400 small letters, digits and . _ : @ -, starting with a letter or digit")
 	}
 	f.checkName("profile", r.Profile)
+	if r.AnyOf != nil && len(r.AnyOf) == 0 {
+		f.add("anyOf", "is empty; for any machine, leave it out")
+	}
 	f.checkCount("anyOf", len(r.AnyOf), maxClaimTerms)
 	for i, term := range r.AnyOf[:min(len(r.AnyOf), maxClaimTerms)] {
 		field := fmt.Sprintf("anyOf[%d]", i)

@@ -25,7 +25,7 @@ metadata: {name: first}
 spec:
   format: ignition
   initConfiguration: {nodeRegistration: {kubeletExtraArgs: [{name: provider-id, value: PROVIDER_ID}]}}
-  files: [{path: /etc/kept, content: "untemplated {{ .Name }}"}]
+  files: [{path: /etc/kept, permissions: "0644", content: "untemplated {{ .Name }}"}]
 ---
 apiVersion: v1
 kind: Secret
@@ -90,7 +90,7 @@ func TestLongClusterctlTakesTheProviderAndItsKubeadmTemplateGetsAControlPlaneIts
 		command := exec.Command(filepath.Join(capiPrograms, "clusterctl"), append(args, "--config="+config, "--infrastructure=firesteel:"+filepath.Base(capiRelease))...)
 		command.Env = []string{
 			"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "KUBECONFIG=" + m.Kubeconfig, "CLUSTERCTL_DISABLE_VERSIONCHECK=true",
-			"FIRESTEEL_SERVER=https://boot.example.test:8090", "FIRESTEEL_TOKEN=firesteel_A", "FIRESTEEL_CAPI_IMAGE=registry.example.test/firesteel-capi:v1",
+			"FIRESTEEL_SERVER=https://boot.example.test:8090", "FIRESTEEL_TOKEN=firesteel_A",
 			"FIRESTEEL_CONTROL_PLANE_ROLE=cp", "FIRESTEEL_WORKER_ROLE=worker", "FIRESTEEL_OS_IMAGE=/assets/system.raw", "CONTROL_PLANE_VIP=192.0.2.99",
 			"SSH_PUBLIC_KEY=" + sshKey, "KUBERNETES_EXTENSION_SHA512=" + strings.Repeat("0", 128), "VRRP_ROUTER_ID=99", "VRRP_PASSWORD=12345678",
 		}
@@ -101,6 +101,7 @@ func TestLongClusterctlTakesTheProviderAndItsKubeadmTemplateGetsAControlPlaneIts
 		return output
 	}
 	Lacks(t, m.kubectl(clusterctl("generate", "provider"), "apply", "--server-side", "--force-conflicts", "-f", "-"), "Warning")
+	Contains(t, clusterctl("generate", "provider", "--describe"), "firesteel-capi:v", "FIRESTEEL_TOKEN")
 	generate := []string{"generate", "cluster", "prod", "--kubernetes-version=v1.34.3", "--worker-machine-count=1"}
 	Contains(t, clusterctl(append(generate, "--flavor=k0smotron")...), "kind: K0sControlPlane", "192.0.2.99/24")
 	m.apply(clusterctl(generate...))

@@ -165,6 +165,7 @@ func TestTenClusterAPIMachinesGetNineAndNoKillLeaksOne(t *testing.T) {
 	s.await("firesteelmachines", "{.items}", `^\[\]$`)
 	s.checkDeletionOfAnUnrecordedClaim()
 	s.checkDeadBMC()
+	s.checkMistakes()
 	Lacks(t, s.providerLog(), "forbidden")
 }
 
@@ -224,12 +225,26 @@ func (s *saboteur) checkDeletionOfAnUnrecordedClaim() {
 
 func (s *saboteur) checkDeadBMC() {
 	WriteFile(s.t, filepath.Join(s.daemon.DataDir, "hooks/pdu"), "#!/bin/sh\necho no route to the PDU >&2\nexit 1\n")
-	s.scene.apply("{kind: Machine, name: node0, macs: [" + rackMAC(0) + "], labels: {rack: r0}, bmc: {url: 'exec://pdu'}}")
-	s.apply(capiMachine("unlucky", "", withSecret, withImage))
+	s.scene.apply("{kind: Machine, name: node0, macs: [" + rackMAC(0) + "], labels: {rack: r0, pdu: dead}, bmc: {url: 'exec://pdu'}}")
+	s.apply(capiMachine("unlucky", "", withSecret, withImage+", hardwareSelector: {pdu: dead}"))
 	s.await("machine/unlucky", condition("InfrastructureReady"), "^ProvisioningFailed: node0: .*no route to the PDU")
 	s.kubectl("", "delete", "machine/unlucky", "--wait=false")
 	s.await("firesteelmachines", "{.items}", `^\[\]$`)
 	pairs, setAside := s.held()
 	Equal(s.t, "what is held, and what waits for an operator", fmt.Sprint(pairs, setAside), "[]node0")
 	s.await("events", "{.items[*].message}", "node0 is not claimed again until `firesteel accept node0`")
+}
+
+func (s *saboteur) checkMistakes() {
+	s.apply(`{apiVersion: v1, kind: Secret, metadata: {name: typo}, stringData: {value: "#cloud-config\na: *s3cret"}}` + "\n" +
+		capiMachine("a", "", withSecret, withImage+", hardwareSelector: {rack: }") +
+		capiMachine("b", "", withSecret, withImage+", userDataSecret: {name: typo}") +
+		capiMachine("c", "", withSecret, "osImage: 'http://images.test/a.raw'"))
+	for machine, want := range map[string]string{
+		"a": "^InvalidSelector: hardwareSelector", "b": `^InvalidBootstrapData: the Secret "typo", line 2: is not valid`, "c": "^InvalidOSImage: osImageSHA256: is missing",
+	} {
+		s.await("firesteelmachine/"+machine, condition("Ready"), want)
+	}
+	pairs, _ := s.held()
+	Equal(s.t, "what is held", len(pairs), 0)
 }

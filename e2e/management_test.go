@@ -38,7 +38,7 @@ type management struct {
 func newManagement(t *testing.T, l *lab.Lab, daemon *lab.Daemon, server string) *management {
 	t.Helper()
 	if _, err := exec.LookPath("kube-apiserver"); err != nil || capiPrograms == "" {
-		Unavailable(t, errors.New("Kubernetes or Cluster API is missing; make test-lab provides them")) //nolint:staticcheck // it is a name
+		Unavailable(t, errors.New("Kubernetes or Cluster API is missing; make test-lab provides them"))
 	}
 	k, err := l.StartKubernetes()
 	Must(t, err)

@@ -2,6 +2,8 @@ package profiles
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
@@ -46,18 +48,25 @@ func (p *Profile) checkOwned() *Fault {
 	return nil
 }
 
+var unusedKey = regexp.MustCompile(`(?i)unused key`)
+
 // renderOwners renders an owner's configs by step, or has placeholder for each in a masked pass. Parsers quote their
 // input, so their warnings are dropped, and their errors give only the line.
 func renderOwners[T any](r *rendering, sources []*source, placeholder, validator string, step func(*source) (T, *Fault)) (results []T, _ *Fault) {
 	if len(sources) > 0 && !r.Private {
 		return nil, &Fault{Field: "system", Message: "holds its owner's config; it " + ErrNeedsTicket.Error(), cause: ErrNeedsTicket}
 	}
-	defer func(before []*Fault) { r.warnings = before }(r.warnings)
+	before := r.warnings
+	defer func() { r.warnings = before }()
 	for _, s := range sources {
 		if r.masked {
 			s = newSource(s.field, placeholder, true)
 		}
 		result, fault := step(s)
+		// What is under such a key would be lost without a word.
+		if at := slices.IndexFunc(r.warnings[len(before):], func(w *Fault) bool { return unusedKey.MatchString(w.Message) }); fault == nil && at >= 0 {
+			fault = s.plainFault(r.warnings[len(before)+at].Line, "has a key that its spec does not know; %s names it", validator)
+		}
 		if fault != nil {
 			if !fault.quotesNothing {
 				fault.Message = "is not valid; the details are withheld, since they may show it, so check it with " + validator
@@ -79,7 +88,8 @@ func (r *rendering) translateOwners() ([]part, *Fault) {
 func (r *rendering) withOwnersUserData(own string) (string, *Fault) {
 	parts, fault := renderOwners(r, r.ownerUserData, "#cloud-config\n# "+Redacted+"\n", "cloud-init schema", func(s *source) (string, *Fault) {
 		// An archive within would replace the lists of the parts before it.
-		if text := strings.TrimSpace(s.text); !strings.HasPrefix(text, "#") {
+		starts := func(header string) bool { return strings.HasPrefix(strings.TrimSpace(s.text), header) }
+		if !slices.ContainsFunc([]string{"#cloud-config", "## template: jinja", "#!"}, starts) {
 			return "", s.plainFault(1, "must start with #cloud-config, ## template: jinja or #!")
 		}
 		return r.renderCloudText(s)

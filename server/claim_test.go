@@ -70,11 +70,14 @@ func TestAnOwnersConfigReachesItsMachineUntemplatedAndNobodyElse(t *testing.T) {
 	d.api("DELETE", "/api/v1/claims/a", "").is(t, 409, "would release it", "confirm=true")
 	d.handBack("a")
 	d.api("DELETE", "/api/v1/claims/a", "").is(t, 200, `"effects":[]`)
+	Equal(t, "the one that has been free longest", d.mustClaim("c", anyMachine), "node2")
 	Equal(t, "the next owner's machine", d.mustClaim("b", api.ClaimRequest{Profile: "system"}), "node1")
 	Equal(t, "what that gets of the last owner's", d.install("node1").files["/etc/token"], "")
 	d.handBack("b")
 	d.stop()
-	Lacks(t, recordsOf(t, d.data.path(inventoryFile)), "Configs/")
+	records := recordsOf(t, d.data.path(inventoryFile))
+	Contains(t, records, "Configs/node2")
+	Lacks(t, records, "Configs/node1")
 }
 
 func TestAnOwnersCloudConfigIsAPartOfItsOwn(t *testing.T) {
@@ -116,7 +119,8 @@ func TestABadClaimTakesNothingAndQuotesNoConfig(t *testing.T) {
 		"is known to read only up to":       with("system", api.FormatIgnition, strings.Replace(ownersIgnition, "3.3.0", "3.6.0", 1)),
 		"check it with ignition-validate":   with("system", api.FormatIgnition, "variant: flatcar\nversion: 1.0.0\nstorage: s3cret-marker"),
 		"line 2: is not valid":              with("image", api.FormatCloudConfig, "#cloud-config\na: *s3cret-marker\n"),
-		"must start with #cloud-config, ##": with("image", api.FormatCloudConfig, "s3cret-marker: 1"),
+		"must start with #cloud-config, ##": with("image", api.FormatCloudConfig, "# s3cret-marker\n#cloud-config\n"),
+		"line 3: has a key that its spec":   with("system", api.FormatIgnition, "variant: flatcar\nversion: 1.0.0\ns3cret: {}"),
 	} {
 		_, err := d.claim("a", request)
 		Fails(t, err, want)
@@ -125,7 +129,16 @@ func TestABadClaimTakesNothingAndQuotesNoConfig(t *testing.T) {
 	_, err := d.claim("A b", anyMachine)
 	Fails(t, err, "owner: want up to 400")
 	d.api("PUT", "/api/v1/claims/a?confirm=true", `{"profile": "system", "selector": "a=b"}`).is(t, 400, `unknown field \"selector\"`)
+	d.api("PUT", "/api/v1/claims/a?confirm=true", `{"profile": "system", "anyOf": []}`).is(t, 422, "is empty")
 	Equal(t, "available machines", d.inPhase(api.PhaseAvailable), "node1")
+}
+
+func TestAClaimPassesOverAMachineThatCannotBootItsProfile(t *testing.T) {
+	t.Parallel()
+	d := startInstaller(t, strings.Replace(poolProfile, ".Vars.motd", ".Labels.rack", 1)+spare(1, "")+spare(2, "labels: {rack: r1}"))
+	Equal(t, "the machine", d.mustClaim("a", anyMachine), "node2")
+	_, err := d.claim("b", anyMachine)
+	Fails(t, err, `"node1": cannot boot the profile`, "rack")
 }
 
 func TestTenOwnersAskingTwiceAtOnceGetNineMachines(t *testing.T) {

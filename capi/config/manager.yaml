@@ -38,7 +38,7 @@ spec:
         - {key: node-role.kubernetes.io/control-plane, effect: NoSchedule}
       containers:
         - name: manager
-          image: "${FIRESTEEL_CAPI_IMAGE}"
+          image: CAPI_IMAGE
           args: [--leader-elect, "--health-addr=:9440"]
           livenessProbe:
             httpGet: {path: /healthz, port: 9440}

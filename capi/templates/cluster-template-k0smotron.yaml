@@ -62,7 +62,7 @@ metadata:
 spec:
   template:
     spec:
-      version: "${KUBERNETES_VERSION}+k0s.0"
+      args: [--kubelet-extra-args=--volume-plugin-dir=/var/lib/k0s/volume-plugins]
       k0sInstallDir: /opt/bin # /usr is read-only
       provisioner:
         type: ignition
@@ -99,7 +99,9 @@ spec:
   machineTemplate:
     infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1, kind: FiresteelMachineTemplate, name: "${CLUSTER_NAME}-control-plane", namespace: "${NAMESPACE}"}
   k0sConfigSpec:
-    args: [--enable-worker] # so that each controller has a Node
+    args:
+      - --enable-worker # so that each controller has a Node
+      - --kubelet-extra-args=--volume-plugin-dir=/var/lib/k0s/volume-plugins
     k0s:
       apiVersion: k0s.k0sproject.io/v1beta1
       kind: ClusterConfig

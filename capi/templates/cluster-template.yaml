@@ -152,7 +152,7 @@ spec:
       - mkdir -p /etc/kubernetes/manifests
       - "if grep -q '^kind: InitConfiguration' /etc/kubeadm.yml; then sed 's|{path: /etc/kubernetes/admin|{path: /etc/kubernetes/super-admin|' /etc/kube-vip/pod.yaml >/etc/kubernetes/manifests/kube-vip.yaml; fi"
     postKubeadmCommands:
-      - test -e /etc/kubernetes/manifests/kube-vip.yaml || cp /etc/kube-vip/pod.yaml /etc/kubernetes/manifests/kube-vip.yaml
+      - cp /etc/kube-vip/pod.yaml /etc/kubernetes/manifests/kube-vip.yaml
     files:
       - {path: /etc/kube-vip/hosts, permissions: "0644", content: "127.0.0.1 localhost kubernetes\n"}
       - path: /etc/kube-vip/pod.yaml

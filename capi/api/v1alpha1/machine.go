@@ -62,7 +62,9 @@ type SecretReference struct {
 type FiresteelMachineStatus struct {
 	Initialization Initialization `json:"initialization,omitempty,omitzero"`
 	// The name of the claimed machine in firesteel.
-	Hardware      string                     `json:"hardware,omitempty"`
+	Hardware string `json:"hardware,omitempty"`
+	// The name that the daemon knows the claim by.
+	Owner         string                     `json:"owner,omitempty"`
 	Addresses     []clusterv1.MachineAddress `json:"addresses,omitempty"`
 	FailureDomain string                     `json:"failureDomain,omitempty"`
 	// Ready, Paused, and NodeIdentified.

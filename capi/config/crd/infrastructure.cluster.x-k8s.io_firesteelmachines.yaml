@@ -378,6 +378,9 @@ spec:
                   provisioned:
                     type: boolean
                 type: object
+              owner:
+                description: The name that the daemon knows the claim by.
+                type: string
             type: object
         required:
         - spec

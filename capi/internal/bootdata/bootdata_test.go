@@ -75,8 +75,9 @@ func spec2(fields string) string { return `{"ignition": {"version": "2.3.0"}, ` 
 
 func TestSpec2MeansTheSameInSpec3(t *testing.T) {
 	for from, want := range map[string]string{
-		`"storage": {"files": [{"filesystem": "root", "path": "/a", "mode": 384, "user": {"name": "root"}, "contents": {"source": "data:,one"}},
-			{"filesystem": "root", "path": "/a", "mode": 420, "contents": {"source": "data:,two"}},
+		`"storage": {"files": [{"filesystem": "root", "path": "/a", "mode": 384, "user": {"name": "lost"}, "contents": {"source": "data:,one"}},
+			{"filesystem": "root", "path": "/a", "append": true, "contents": {"source": "data:,lost"}},
+			{"filesystem": "root", "path": "/a", "mode": 420, "user": {"name": "root"}, "contents": {"source": "data:,two"}},
 			{"filesystem": "root", "path": "/a", "append": true, "contents": {"source": "data:,three"}}]}`: `{"storage":{"files":[{"append":[{"source":"data:,three"}],"contents":{"source":"data:,two"},"mode":420,"overwrite":true,"path":"/a","user":{"name":"root"}}]}}`,
 		`"storage": {"files": [{"filesystem": "root", "path": "/empty", "overwrite": false}]}`:                                                             `{"storage":{"files":[{"contents":{"source":"data:,"},"overwrite":false,"path":"/empty"}]}}`,
 		`"storage": {"links": [{"filesystem": "root", "path": "/l", "target": "/t"}], "directories": [{"filesystem": "root", "path": "/d", "mode": 448}]}`: `{"storage":{"directories":[{"mode":448,"path":"/d"}],"links":[{"path":"/l","target":"/t"}]}}`,
@@ -115,12 +116,13 @@ func withoutEmpty(value any) any {
 
 func TestWhatCannotBeCarriedOverIsRefusedUnquoted(t *testing.T) {
 	for want, data := range map[string]string{
-		"not text":        "\xffs3cret",
-		"it is not valid": spec2(`"storage": {"files": [{"filesystem": "root", "path": "s3cret"}]}`),
-		"other than root": spec2(`"storage": {"files": [{"filesystem": "s3cret", "path": "/a"}]}`),
-		"in sectors":      spec2(`"storage": {"disks": [{"device": "/dev/sdb", "partitions": [{"size": 2048}]}]}`),
-		"a user has":      spec2(`"passwd": {"users": [{"name": "s3cret", "create": {}}]}`),
-		"ignition.config": strings.Replace(spec2(`"passwd": {}`), `"},`, `", "config": {"append": [{"source": "http://s3cret.test"}]}},`, 1),
+		"not text":         "\xffs3cret",
+		"it is not valid":  spec2(`"storage": {"files": [{"filesystem": "root", "path": "s3cret"}]}`),
+		"other than root":  spec2(`"storage": {"files": [{"filesystem": "s3cret", "path": "/a"}]}`),
+		"in sectors":       spec2(`"storage": {"disks": [{"device": "/dev/sdb", "partitions": [{"size": 2048}]}]}`),
+		"neither a number": spec2(`"storage": {"disks": [{"device": "/dev/sdb", "partitions": [{}]}]}`),
+		"a user has":       spec2(`"passwd": {"users": [{"name": "s3cret", "create": {}}]}`),
+		"ignition.config":  strings.Replace(spec2(`"passwd": {}`), `"},`, `", "config": {"append": [{"source": "http://s3cret.test"}]}},`, 1),
 	} {
 		_, err := Prepare(api.FormatIgnition, []byte(data), id)
 		Fails(t, err, want)

@@ -58,6 +58,11 @@ func checkConvertible(config old.Config) error {
 		return slices.ContainsFunc(disk.Partitions, func(p old.Partition) bool { return p.Start != nil || p.Size != nil })
 	}):
 		return errors.New("a partition has a start or a size in sectors; put that disk in the profile")
+	case slices.ContainsFunc(storage.Disks, func(disk old.Disk) bool {
+		return slices.ContainsFunc(disk.Partitions, func(p old.Partition) bool { return p.Number == 0 && p.Label == nil }) &&
+			(!disk.WipeTable || slices.ContainsFunc(disk.Partitions, func(p old.Partition) bool { return p.Number != 0 }))
+	}):
+		return errors.New("a partition has neither a number nor a label, which needs a disk that is overwritten and has no numbered one")
 	}
 	return nil
 }
@@ -71,7 +76,16 @@ func alike[New, Old any](from Old) (to New) {
 
 func nodesOf(storage old.Storage) (entries []types.Config) {
 	add := func(storage types.Storage) { entries = append(entries, types.Config{Storage: storage}) }
-	for _, from := range storage.Files {
+	lastWritten := map[string]int{}
+	for i, file := range storage.Files {
+		if !file.Append {
+			lastWritten[file.Path] = i
+		}
+	}
+	for i, from := range storage.Files {
+		if i < lastWritten[from.Path] {
+			continue
+		}
 		file := alike[types.File](struct {
 			old.Node
 			Mode *int `json:"mode,omitempty"`
@@ -80,7 +94,6 @@ func nodesOf(storage old.Storage) (entries []types.Config) {
 		if contents.Source = new(cmp.Or(from.Contents.Source, "data:,")); from.Append {
 			file.Append, file.Overwrite = []types.FileContents{contents}, nil
 		} else {
-			contents.Compression = &from.Contents.Compression
 			file.Contents, file.Overwrite = contents, cmp.Or(from.Overwrite, new(true)) // spec 2's default
 		}
 		add(types.Storage{Files: []types.File{file}})

@@ -4,15 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/api/client"
 	"github.com/firesteel/firesteel/capi/api/v1alpha1"
-	"github.com/firesteel/firesteel/capi/internal/bootdata"
 )
 
 // claim asks the daemon for a machine, or says why it has none.
@@ -41,61 +42,41 @@ func (v *visit) claim(ctx context.Context, daemon *client.Client) (_ state, clai
 		if _, err := daemon.Claim(ctx, v.owner(), request, options); isNoMachine(err) {
 			return troubled("WaitingForHardware", fmt.Errorf("%w%s", err, describeTerms(request.AnyOf))), false
 		} else if err != nil {
+			if fault := blameSecret(err, v.secretNames()); fault != nil {
+				return troubled("InvalidBootstrapData", fault), false
+			}
 			return refusedState("ClaimRefused", err), false
 		}
 	}
 	return state{}, true
 }
 
-// domainLabel is "" for a cluster without failure domains.
-func (v *visit) domainLabel(ctx context.Context) (string, error) {
+// clusterSpec is empty for a Cluster whose infrastructure is not ours.
+func (v *visit) clusterSpec(ctx context.Context) (spec v1alpha1.FiresteelClusterSpec, _ error) {
 	if v.cluster == nil || v.cluster.Spec.InfrastructureRef.Kind != "FiresteelCluster" {
-		return "", nil
+		return spec, nil
 	}
 	own, err := find[v1alpha1.FiresteelCluster](ctx, v.kube, v.cluster.Namespace, v.cluster.Spec.InfrastructureRef.Name)
-	return cmp.Or(own, &v1alpha1.FiresteelCluster{}).Spec.FailureDomainLabel, err
+	return cmp.Or(own, &v1alpha1.FiresteelCluster{}).Spec, err
 }
 
-// domainTerm selects the Machine's failure domain, and is "" if it has none.
+// domainTerm selects the Machine's failure domain, or else those that its cluster is confined to. It is "" for any.
 func (v *visit) domainTerm(ctx context.Context) (string, error) {
-	domain := v.machine.Spec.FailureDomain
-	switch label, err := v.domainLabel(ctx); {
-	case err != nil || domain == "":
+	spec, err := v.clusterSpec(ctx)
+	domains := spec.FailureDomains
+	if own := v.machine.Spec.FailureDomain; own != "" {
+		domains = []string{own}
+	}
+	switch {
+	case err != nil || len(domains) == 0:
 		return "", err
-	case label == "":
-		return "", fmt.Errorf("its Machine has the failure domain %q, and the FiresteelCluster has no failureDomainLabel", domain)
-	default:
-		return quote(label) + "=" + quote(domain), nil
+	case spec.FailureDomainLabel == "":
+		return "", fmt.Errorf("it has the failure domain %q, and the FiresteelCluster has no failureDomainLabel", domains[0])
 	}
-}
-
-// configs has the user's data first, so that its commands come before the node joins.
-func (v *visit) configs(ctx context.Context) (format api.ConfigFormat, configs []string, _ error) {
-	names := []string{*v.machine.Spec.Bootstrap.DataSecretName}
-	if more := v.own.Spec.UserDataSecret; more != nil {
-		names = append(names, more.Name)
-	}
-	for _, name := range names {
-		secret, err := find[corev1.Secret](ctx, v.secrets, v.own.Namespace, name)
-		if secret == nil {
-			return "", nil, cmp.Or(err, fmt.Errorf("there is no Secret %q", name))
-		}
-		stated := api.ConfigFormat(secret.Data["format"])
-		switch format = cmp.Or(format, stated, api.FormatCloudConfig); {
-		case len(secret.Data["value"]) == 0:
-			return "", nil, fmt.Errorf("the Secret %q has no key value", name)
-		case format != api.FormatCloudConfig && format != api.FormatIgnition:
-			return "", nil, fmt.Errorf("the Secret %q has the format %.20q; use cloud-config or ignition", name, format)
-		case stated != "" && stated != format:
-			return "", nil, fmt.Errorf("the Secret %q has another format than the bootstrap data, which is %s", name, format)
-		}
-		config, err := bootdata.Prepare(format, secret.Data["value"], v.own.Spec.ProviderID)
-		if err != nil {
-			return "", nil, fmt.Errorf("the Secret %q %w", name, err)
-		}
-		configs = append([]string{config}, configs...)
-	}
-	return format, configs, nil
+	terms, err := requirements(metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		{Key: spec.FailureDomainLabel, Operator: metav1.LabelSelectorOpIn, Values: domains},
+	}})
+	return strings.Join(terms, ""), err
 }
 
 // release drops the finalizer only once the daemon holds no machine for the owner.

@@ -29,10 +29,10 @@ const (
 type clusters struct{ base }
 
 func (c *clusters) register(m manager.Manager) error {
-	return builder.ControllerManagedBy(m).For(&v1alpha1.FiresteelCluster{}).
+	return builder.ControllerManagedBy(m).For(&v1alpha1.FiresteelCluster{}, beyondStatus).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, cluster client.Object) []reconcile.Request {
 			return requestFor(cluster.GetNamespace(), cluster.(*clusterv1.Cluster).Spec.InfrastructureRef, "FiresteelCluster")
-		}), builder.WithPredicates(clusterMatters)).
+		}), beyondStatus).
 		WithOptions(controller.Options{ReconciliationTimeout: stepLimit}).Complete(c)
 }
 

@@ -4,6 +4,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"maps"
 	"strings"
 	"time"
 
@@ -14,8 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/firesteel/firesteel/capi/api/v1alpha1"
@@ -46,6 +50,15 @@ func Add(m manager.Manager, config Config) error {
 	b := base{config, m.GetClient(), m.GetAPIReader(), m.GetEventRecorder("firesteel")}
 	return errors.Join((&clusters{b}).register(m), (&machines{b}).register(m))
 }
+
+// beyondStatus leaves changes of a status to the next poll. An error with a port in it is new at each try, and
+// writing it would otherwise start the next at once.
+var beyondStatus = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld, e.ObjectNew
+	return before.GetGeneration() != after.GetGeneration() || len(before.GetOwnerReferences()) != len(after.GetOwnerReferences()) ||
+		len(before.GetFinalizers()) != len(after.GetFinalizers()) ||
+		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) || !maps.Equal(before.GetLabels(), after.GetLabels())
+}})
 
 // state is the reason and the message of a condition.
 type state struct {
@@ -88,8 +101,11 @@ func (b *base) report(object client.Object, conditions *[]metav1.Condition, kind
 
 // pauseOf takes a cluster that may be nil.
 func pauseOf(object client.Object, cluster *clusterv1.Cluster) state {
-	if _, paused := object.GetAnnotations()[clusterv1.PausedAnnotation]; paused {
-		return state{reason: clusterv1.PausedReason, message: "it has the annotation " + clusterv1.PausedAnnotation, met: true}
+	// With the second, the claim is another management cluster's by now.
+	for _, annotation := range []string{clusterv1.PausedAnnotation, "clusterctl.cluster.x-k8s.io/delete-for-move"} {
+		if _, paused := object.GetAnnotations()[annotation]; paused {
+			return state{reason: clusterv1.PausedReason, message: "it has the annotation " + annotation, met: true}
+		}
 	}
 	if cluster != nil && cluster.Spec.Paused != nil && *cluster.Spec.Paused {
 		return state{reason: clusterv1.PausedReason, message: "its Cluster is paused", met: true}

@@ -19,7 +19,7 @@ import (
 func TestASelectorBecomesTheDaemons(t *testing.T) {
 	const ssd = "{labelSelector: {matchLabels: {ssd: 'yes'}}}"
 	for text, want := range map[string]string{
-		`{}`: `["zone=z"] []`,
+		`{}`: "is empty",
 		`{plan: NUC, room: "Hall A, \"east\"", rack: 7, gpu: true, Required: x}`:                                                                                                `["Required=x, gpu=true, plan=NUC, rack=7, room=\"Hall A, \\\"east\\\"\", zone=z"] []`,
 		`{matchExpressions: [{key: a, operator: NotIn, values: [b, c d]}, {key: e, operator: DoesNotExist}, {key: hardware/cpus, operator: Gt, values: ["8"]}]}`:                `["a notin (b, \"c d\"), !e, hardware/cpus>8, zone=z"] []`,
 		`{role: a, required: [` + ssd + `, {labelSelector: {matchExpressions: [{key: nvme, operator: Exists}]}}], preferred: [{weight: 7, hardwareAffinityTerm: ` + ssd + `}]}`: `["role=a, zone=z, ssd=yes" "role=a, zone=z, nvme"] [{ssd=yes 7}]`,
@@ -83,7 +83,7 @@ func TestANodeIsGivenAnIDOnlyIfItIsSurelyTheMachines(t *testing.T) {
 	}
 }
 
-func TestACopyOfAFiresteelMachineGetsAnOwnerOfItsOwn(t *testing.T) {
+func TestAFiresteelMachineKeepsItsOwnerAndACopyClaimsNothing(t *testing.T) {
 	first := &v1alpha1.FiresteelMachine{ObjectMeta: metav1.ObjectMeta{Namespace: strings.Repeat("n", 63), Name: strings.Repeat("a", 253)}}
 	prepareForClaim(first)
 	first.Annotations[hardwareAnnotation] = "node1"
@@ -91,8 +91,11 @@ func TestACopyOfAFiresteelMachineGetsAnOwnerOfItsOwn(t *testing.T) {
 	moved, copied := first.DeepCopy(), first.DeepCopy()
 	copied.Name = "a"
 	prepareForClaim(moved)
-	prepareForClaim(copied)
 	Equal(t, "those of one that was moved", fmt.Sprint(moved.Annotations), fmt.Sprint(first.Annotations))
-	Equal(t, "the copy's hardware", copied.Annotations[hardwareAnnotation], "")
-	Contains(t, copied.Annotations[ownerAnnotation], "n:a:")
+	replaced := first.DeepCopy()
+	replaced.Annotations, replaced.Status.Owner, replaced.Status.Hardware = nil, first.Annotations[ownerAnnotation], "node1"
+	prepareForClaim(replaced)
+	Equal(t, "those of one that had lost them", fmt.Sprint(replaced.Annotations), fmt.Sprint(first.Annotations))
+	hindrance, _ := (&visit{own: copied}).prerequisite()
+	Contains(t, hindrance.message, "a copy of the FiresteelMachine that holds node1")
 }

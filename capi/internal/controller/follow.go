@@ -20,12 +20,12 @@ func (v *visit) follow(ctx context.Context, daemon *client.Client, claim api.Cla
 	err := v.edit(ctx, func(own *v1alpha1.FiresteelMachine) {
 		metav1.SetMetaDataAnnotation(&own.ObjectMeta, hardwareAnnotation, hardware.Name)
 	})
-	label, labelErr := v.domainLabel(ctx)
-	if err := errors.Join(err, labelErr); err != nil {
+	cluster, clusterErr := v.clusterSpec(ctx)
+	if err := errors.Join(err, clusterErr); err != nil {
 		return state{}, err
 	}
 	v.status.Hardware, v.status.Addresses, v.status.FailureDomain = hardware.Name, nil, ""
-	if domain := hardware.Labels[label]; isDomainName(domain) {
+	if domain := hardware.Labels[cluster.FailureDomainLabel]; isDomainName(domain) {
 		v.status.FailureDomain = domain
 	}
 	if claim.Hostname != "" {

@@ -6,7 +6,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -14,16 +16,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/firesteel/firesteel/capi/api/v1alpha1"
 )
 
-// What must outlast `clusterctl move` is in annotations, since that keeps neither the UID nor the status.
+// The claim is noted twice: `clusterctl move` keeps annotations and no status, and `kubectl replace` the reverse.
 const (
 	finalizer = "infrastructure.cluster.x-k8s.io/firesteel-release"
 	// ownerAnnotation is the name that the daemon knows the claim by. It is stored before the claim is made.
@@ -36,19 +36,12 @@ const machineWorkers = 8
 
 type machines struct{ base }
 
-// clusterMatters passes over the many changes to a Cluster's status that mean nothing here.
-var clusterMatters = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-	before, after := e.ObjectOld.(*clusterv1.Cluster), e.ObjectNew.(*clusterv1.Cluster)
-	return before.Generation != after.Generation ||
-		isSet(before.Status.Initialization.InfrastructureProvisioned) != isSet(after.Status.Initialization.InfrastructureProvisioned)
-}}
-
 func (m *machines) register(mgr manager.Manager) error {
-	return builder.ControllerManagedBy(mgr).For(&v1alpha1.FiresteelMachine{}).
+	return builder.ControllerManagedBy(mgr).For(&v1alpha1.FiresteelMachine{}, beyondStatus).
 		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, machine client.Object) []reconcile.Request {
 			return requestFor(machine.GetNamespace(), machine.(*clusterv1.Machine).Spec.InfrastructureRef, "FiresteelMachine")
-		})).
-		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(m.inCluster), builder.WithPredicates(clusterMatters)).
+		}), beyondStatus).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(m.inCluster), beyondStatus).
 		WithOptions(controller.Options{MaxConcurrentReconciles: machineWorkers, ReconciliationTimeout: stepLimit}).Complete(m)
 }
 
@@ -86,7 +79,9 @@ func (m *machines) Reconcile(ctx context.Context, request reconcile.Request) (re
 	pause := pauseOf(v.own, v.cluster)
 	if m.report(v.own, &v.status.Conditions, clusterv1.PausedCondition, pause); !pause.met {
 		ready, err := v.step(ctx)
-		if err != nil {
+		if apierrors.IsConflict(err) { // the cache was behind
+			return reconcile.Result{RequeueAfter: time.Second}, nil
+		} else if err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 		// An outage of the daemon says nothing of a node, and a health check must not replace a fleet for it.
@@ -116,12 +111,13 @@ func (v *visit) step(ctx context.Context) (state, error) {
 	if err := v.edit(ctx, prepareForClaim); err != nil {
 		return state{}, err
 	}
+	v.status.Owner = v.owner()
 	daemon, err := v.Daemon.connect()
 	if err != nil {
 		return refusedState("DaemonUnavailable", err), nil
 	}
 	claim, err := daemon.GetClaim(ctx, v.owner())
-	if hardware := v.own.Annotations[hardwareAnnotation]; isNoMachine(err) && hardware != "" {
+	if _, hardware := claimOf(v.own); isNoMachine(err) && hardware != "" {
 		v.status.Addresses = nil // another may have them now
 		return troubled("HardwareLost", fmt.Errorf("the daemon no longer holds %s for it: that was released or deleted there, or an older backup was restored; delete the Machine", hardware)), nil
 	} else if isNoMachine(err) {
@@ -139,6 +135,9 @@ func (v *visit) step(ctx context.Context) (state, error) {
 // prerequisite is what Cluster API has yet to do before a machine may be claimed.
 func (v *visit) prerequisite() (_ state, missing bool) {
 	switch {
+	case v.owner() == "" && v.own.Annotations[hardwareAnnotation] != "":
+		return troubled("Copied", fmt.Errorf("it is a copy of the FiresteelMachine that holds %s; for a machine of its own, make it again without annotations and providerID",
+			v.own.Annotations[hardwareAnnotation])), true
 	case v.machine == nil:
 		return waiting("WaitingForMachine", "no Machine names it in its infrastructureRef yet"), true
 	case !v.machine.DeletionTimestamp.IsZero():
@@ -155,20 +154,30 @@ func ownerPrefix(own *v1alpha1.FiresteelMachine) string {
 	return own.Namespace + ":" + own.Name + ":"
 }
 
-// owner is "" before a claim was prepared. One that came with a copy of another object does not count.
+// owner is "" before a claim was prepared.
 func (v *visit) owner() string {
-	if owner := v.own.Annotations[ownerAnnotation]; strings.HasPrefix(owner, ownerPrefix(v.own)) {
-		return owner
+	owner, _ := claimOf(v.own)
+	return owner
+}
+
+// claimOf passes over what came with a copy of another object.
+func claimOf(own *v1alpha1.FiresteelMachine) (owner, hardware string) {
+	switch prefix := ownerPrefix(own); {
+	case strings.HasPrefix(own.Status.Owner, prefix):
+		return own.Status.Owner, cmp.Or(own.Status.Hardware, own.Annotations[hardwareAnnotation])
+	case strings.HasPrefix(own.Annotations[ownerAnnotation], prefix):
+		return own.Annotations[ownerAnnotation], own.Annotations[hardwareAnnotation]
 	}
-	return ""
+	return "", ""
 }
 
 // prepareForClaim ends the owner with something random, since two management clusters may share a daemon.
 func prepareForClaim(own *v1alpha1.FiresteelMachine) {
 	controllerutil.AddFinalizer(own, finalizer)
-	if !strings.HasPrefix(own.Annotations[ownerAnnotation], ownerPrefix(own)) {
-		metav1.SetMetaDataAnnotation(&own.ObjectMeta, ownerAnnotation, ownerPrefix(own)+strings.ToLower(rand.Text()[:8]))
-		delete(own.Annotations, hardwareAnnotation)
+	owner, hardware := claimOf(own)
+	metav1.SetMetaDataAnnotation(&own.ObjectMeta, ownerAnnotation, cmp.Or(owner, ownerPrefix(own)+strings.ToLower(rand.Text()[:8])))
+	if hardware != "" {
+		own.Annotations[hardwareAnnotation] = hardware
 	}
 	own.Spec.ProviderID = cmp.Or(own.Spec.ProviderID, "firesteel://"+own.Namespace+"/"+own.Name)
 }

@@ -41,10 +41,28 @@ func ensureProfile(ctx context.Context, daemon *client.Client, spec v1alpha1.Fir
 	text, _ := json.Marshal(profile)
 	for _, dryRun := range []bool{true, false} { // as for a claim
 		if _, err = daemon.Apply(ctx, []client.File{{Name: "osImage", Data: text}}, client.ApplyOptions{DryRun: dryRun}); err != nil {
-			break
+			return "", aboutOSImage(err)
 		}
 	}
-	return profile.Name, err
+	return profile.Name, nil
+}
+
+// aboutOSImage words the refusal of a profile in the fields that its user has written.
+func aboutOSImage(err error) error {
+	problem, ok := errors.AsType[*api.Problem](err)
+	if !ok || len(problem.Errors) == 0 {
+		return err
+	}
+	switch fault := problem.Errors[0]; fault.Field {
+	case "install.sha256":
+		problem.Detail = "osImageSHA256: " + fault.Message
+	case "os.name":
+		problem.Detail = "osImage: " + fault.Message + "; an image starts with /assets/ or http"
+	default:
+		problem.Detail = "osImage: " + fault.Message
+	}
+	problem.Errors = nil
+	return problem
 }
 
 // dropProfile counts on the daemon's refusing to delete one that is in use. One that was edited stays.

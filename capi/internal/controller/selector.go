@@ -2,6 +2,7 @@ package controller
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -19,6 +20,8 @@ import (
 func selectorsOf(s *v1alpha1.HardwareSelector, also string) (anyOf []api.Selector, prefer []api.Preference, _ error) {
 	if s == nil {
 		s = &v1alpha1.HardwareSelector{}
+	} else if len(s.Labels)+len(s.MatchLabels)+len(s.MatchExpressions)+len(s.Required)+len(s.Preferred) == 0 { // kubectl drops a key without a value
+		return nil, nil, errors.New("hardwareSelector is empty, as an unset variable leaves it; for any machine, leave it out")
 	}
 	common, err := commonRequirements(s)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/selector"
@@ -77,11 +78,12 @@ func (c chooser) score(labels map[string]string) (sum int) {
 	return sum
 }
 
-// rated is a machine that may be picked. The lower its rank, and then its group's load, and then its cost, the sooner.
+// rated is a machine that may be picked. The lower its rank, and then its group's load, its cost and the time that it was freed, the sooner.
 type rated struct {
 	member
 	group      string
 	rank, cost int
+	freed      time.Time
 }
 
 // best picks up to count of the spare machines for a pool that has members: from the group with the fewest, the most preferred.
@@ -94,6 +96,9 @@ func (c chooser) best(spares, members []member, count int) []member {
 	for i, m := range spares {
 		labels := m.labels()
 		choices[i] = rated{member: m, group: labels[c.spreadBy], cost: -c.score(labels)}
+		if c.pool == nil { // an owner that gives up on a machine which hangs must not get it straight back
+			choices[i].freed = m.Since
+		}
 	}
 	return pick(choices, load, count, 1)
 }
@@ -115,7 +120,7 @@ func (c chooser) worst(some, members []member, count int, rank func(member) int)
 // pick breaks ties by name, in the given direction. Each pick adds to its group's load.
 func pick(choices []rated, load map[string]int, count, direction int) (picked []member) {
 	compare := func(a, b rated) int {
-		return cmp.Or(a.rank-b.rank, load[a.group]-load[b.group], a.cost-b.cost, direction*strings.Compare(a.machine.Name, b.machine.Name))
+		return cmp.Or(a.rank-b.rank, load[a.group]-load[b.group], a.cost-b.cost, a.freed.Compare(b.freed), direction*strings.Compare(a.machine.Name, b.machine.Name))
 	}
 	byGroup := map[string][]rated{}
 	for _, choice := range slices.SortedFunc(slices.Values(choices), compare) {

@@ -3,14 +3,15 @@ package pools
 import (
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
 )
 
-// ClaimFor takes one machine for owner, as a pool would, unless owner has one.
-func (p *Pass) ClaimFor(owner string, request api.ClaimRequest, configs *inventory.OwnerConfigs) error {
+// ClaimFor takes one machine for owner, as a pool would, unless owner has one. It passes over those named as unfit.
+func (p *Pass) ClaimFor(owner string, request api.ClaimRequest, configs *inventory.OwnerConfigs, unfit []string) error {
 	if machine := p.Claimed(owner); machine != nil {
 		p.noteUnchanged(machine, "this owner has it already")
 		return nil
@@ -25,7 +26,7 @@ func (p *Pass) ClaimFor(owner string, request api.ClaimRequest, configs *invento
 		return refuse("%s", paused)
 	}
 	c := chooserOf(request.AnyOf, request.Prefer)
-	picked := c.best(c.matching(p.View, p.Machines(), member.isSpare), nil, 1)
+	picked := c.best(c.matching(p.View, p.Machines(), func(m member) bool { return m.isSpare() && !slices.Contains(unfit, m.machine.Name) }), nil, 1)
 	if len(picked) == 0 {
 		problem := inventory.Refuse(http.StatusConflict, noSpare(p.View, c))
 		problem.Type = api.ProblemNoMachine
