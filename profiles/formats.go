@@ -11,12 +11,12 @@ import (
 
 // HasIgnition reports whether machine gets an Ignition config under this profile.
 func (p *Profile) HasIgnition(machine *api.Machine) bool {
-	return p.gets(machine, catalogue.Ignition, p.writesIgnition(machine), p.writesCloudInit())
+	return p.gets(machine, catalogue.Ignition, p.writesIgnition(machine), p.spec.CloudInit != nil)
 }
 
 // HasCloudInit reports whether machine gets cloud-init's files under this profile.
 func (p *Profile) HasCloudInit(machine *api.Machine) bool {
-	return p.gets(machine, catalogue.CloudInit, p.writesCloudInit(), p.writesIgnition(machine))
+	return p.gets(machine, catalogue.CloudInit, p.spec.CloudInit != nil, p.writesIgnition(machine))
 }
 
 // gets is told whether the authors wrote anything in format, and in the other one.
@@ -36,14 +36,12 @@ func (p *Profile) gets(machine *api.Machine, format catalogue.ConfigFormat, inFo
 
 // LeavesFormatOpen reports whether nothing tells which of its two configs the system reads.
 func (p *Profile) LeavesFormatOpen(machine *api.Machine) bool {
-	return p.os == nil && !p.writesCloudInit() && !p.writesIgnition(machine)
+	return p.os == nil && p.spec.CloudInit == nil && !p.writesIgnition(machine) && !p.hasOwnerConfigs()
 }
 
 func (p *Profile) writesIgnition(machine *api.Machine) bool {
-	return p.ignition != nil || len(machine.Snippets)+len(p.clusterSnippets)+len(p.ownerIgnition) > 0
+	return p.ignition != nil || len(machine.Snippets)+len(p.clusterSnippets) > 0
 }
-
-func (p *Profile) writesCloudInit() bool { return p.spec.CloudInit != nil || len(p.ownerUserData) > 0 }
 
 func (p *Profile) hasSettings(machine *api.Machine) bool {
 	return p.os != nil || p.inCluster || p.hasOwnerConfigs() || p.spec.Bootstrap != nil || p.spec.System != nil || machine.System != nil || p.hasNetwork(machine)

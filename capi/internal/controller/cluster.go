@@ -17,6 +17,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/capi/api/v1alpha1"
+	"github.com/firesteel/firesteel/internal/selector"
 )
 
 // These are the limits of a Cluster's status.
@@ -81,7 +82,7 @@ func (c *clusters) survey(ctx context.Context, own *v1alpha1.FiresteelCluster) s
 	}
 	var labelled []api.Resource
 	if label := own.Spec.FailureDomainLabel; label != "" {
-		if labelled, err = daemon.List(ctx, api.KindMachine, quote(label)); err != nil {
+		if labelled, err = daemon.List(ctx, api.KindMachine, selector.Quote(label)); err != nil {
 			return refusedState("NoFailureDomains", err)
 		}
 	}

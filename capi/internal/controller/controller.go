@@ -107,7 +107,7 @@ func pauseOf(object client.Object, cluster *clusterv1.Cluster) state {
 			return state{reason: clusterv1.PausedReason, message: "it has the annotation " + annotation, met: true}
 		}
 	}
-	if cluster != nil && cluster.Spec.Paused != nil && *cluster.Spec.Paused {
+	if cluster != nil && isSet(cluster.Spec.Paused) {
 		return state{reason: clusterv1.PausedReason, message: "its Cluster is paused", met: true}
 	}
 	return state{reason: clusterv1.NotPausedReason}

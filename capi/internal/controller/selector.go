@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/capi/api/v1alpha1"
+	"github.com/firesteel/firesteel/internal/selector"
 )
 
 // selectorsOf puts s, which may be nil, in the daemon's syntax. also is one more requirement, or "".
@@ -61,7 +60,7 @@ func commonRequirements(s *v1alpha1.HardwareSelector) (all []string, _ error) {
 			return nil, fmt.Errorf("hardwareSelector: %.60q is taken for a label, whose value must be text; the other keys are matchLabels, matchExpressions, required and preferred", key)
 		}
 		_ = json.Unmarshal([]byte(value), &value)
-		all = append(all, quote(key)+"="+quote(value))
+		all = append(all, selector.Quote(key)+"="+selector.Quote(value))
 	}
 	own, err := requirements(s.LabelSelector)
 	if err != nil {
@@ -72,12 +71,12 @@ func commonRequirements(s *v1alpha1.HardwareSelector) (all []string, _ error) {
 
 func requirements(s metav1.LabelSelector) (all []string, _ error) {
 	for _, key := range slices.Sorted(maps.Keys(s.MatchLabels)) {
-		all = append(all, quote(key)+"="+quote(s.MatchLabels[key]))
+		all = append(all, selector.Quote(key)+"="+selector.Quote(s.MatchLabels[key]))
 	}
 	for _, e := range s.MatchExpressions {
-		key, values := quote(e.Key), make([]string, len(e.Values))
+		key, values := selector.Quote(e.Key), make([]string, len(e.Values))
 		for i, value := range e.Values {
-			values[i] = quote(value)
+			values[i] = selector.Quote(value)
 		}
 		switch operator, count := e.Operator, len(values); {
 		case (operator == metav1.LabelSelectorOpIn || operator == metav1.LabelSelectorOpNotIn) && count > 0:
@@ -95,15 +94,6 @@ func requirements(s metav1.LabelSelector) (all []string, _ error) {
 		}
 	}
 	return all, nil
-}
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9._/-]+$`)
-
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return strconv.Quote(word)
 }
 
 func describeTerms(anyOf []api.Selector) string {

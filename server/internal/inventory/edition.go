@@ -134,14 +134,22 @@ func (v *View) Resolve(edition lifecycle.Edition) (*profiles.Profile, lifecycle.
 
 // ProfileName is the machine's own, its pool's or its owner's.
 func (v *View) ProfileName(machine *api.Machine) string {
-	return cmp.Or(v.PoolOf(machine), &api.Pool{Profile: cmp.Or(v.State(machine.Name).Member.Profile, machine.Profile)}).Profile
+	member := v.State(machine.Name).Member
+	if pool := v.Pool(member.Pool); pool != nil {
+		return pool.Profile
+	}
+	return cmp.Or(member.Profile, machine.Profile)
 }
 
 // ProfileOf returns what machine would be provisioned with, or nil.
 func (v *View) ProfileOf(machine *api.Machine) *profiles.Profile {
-	pool := v.PoolOf(machine)
+	member := v.State(machine.Name).Member
+	if member.Owner != "" {
+		return v.configsOf(machine.Name).profile(v.Profile(member.Profile))
+	}
+	pool := v.Pool(member.Pool)
 	if pool == nil {
-		return v.configsOf(machine.Name).profile(v.Profile(v.ProfileName(machine)))
+		return v.Profile(machine.Profile)
 	}
 	profile, _ := v.Resolve(v.Wanted(pool))
 	return profile

@@ -86,7 +86,7 @@ func (h *handlers) describe(ctx huma.Context, caller access.Caller) api.AuditEnt
 
 // noteTargets has the entry of a command that touched no machine say which it was for.
 func (h *handlers) noteTargets(act *audit.Act, targets api.Targets) {
-	if act.Selector = targets.Selector; act.Name != "" || len(act.Touched) > 0 {
+	if act.Name != "" || len(act.Touched) > 0 {
 		return
 	}
 	view := h.Inventory.View()
@@ -101,6 +101,7 @@ func (h *handlers) noteTargets(act *audit.Act, targets api.Targets) {
 func (h *handlers) noteDeniedTargets(ctx huma.Context, act *audit.Act) {
 	var targets api.Targets
 	if strings.HasPrefix(ctx.Operation().Path, prefix+"/commands/") && yaml.NewDecoder(io.LimitReader(ctx.BodyReader(), maxDeniedBytes)).Decode(&targets) == nil {
+		act.Selector = targets.Selector
 		h.noteTargets(act, targets)
 	}
 }
