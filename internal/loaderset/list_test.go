@@ -1,9 +1,12 @@
 package loaderset
 
 import (
+	"bytes"
+	"compress/gzip"
 	"debug/pe"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -112,7 +115,23 @@ func TestALinkOutOfTheFolderIsToldAndNotRead(t *testing.T) {
 func FuzzReadProgram(f *testing.F) {
 	f.Add(shim)
 	f.Add(netGRUB)
+	unzipped, err := gzip.NewReader(bytes.NewReader(loadersim.Archive(map[string]string{"ipxeboot/a": "a", "ipxeboot/x86_64/undionly.kpxe": loadersim.Link + "../a"})))
+	Must(f, err)
+	tar, err := io.ReadAll(unzipped)
+	Must(f, err)
+	f.Add(string(tar))
 	f.Fuzz(func(t *testing.T, content string) {
+		// The same bytes as a release. They are zipped here, or few would get past the checksum.
+		var release bytes.Buffer
+		zipper, _ := gzip.NewWriterLevel(&release, gzip.NoCompression)
+		_, _ = io.WriteString(zipper, content) // Close tells
+		Must(t, zipper.Close())
+		if entries, err := readArchive(release.Bytes()); err == nil {
+			for name, target := range entries.links {
+				Equal(t, "the link stays inside", fs.ValidPath(name) && fs.ValidPath(target), true)
+				_, _ = entries.content(name)
+			}
+		}
 		p, err := readProgram(io.NewSectionReader(strings.NewReader(content), 0, int64(len(content))))
 		if p.signed && (err != nil || !strings.HasPrefix(content, "MZ")) {
 			t.Errorf("what is no program is called signed: %v", err)

@@ -178,6 +178,10 @@ func TestReadPathsWalksFolders(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("kind: Machine\nname: &n a\nmacs: [525400000001]\nvars: {<<: {a: *n}, b: [1, 2.5]}\n")
+	f.Add("{kind: Machine, name: a, macs: [525400000001], address: 192.0.2.7, protected: yes, disk: {minSize: 1.5TiB},\n" +
+		" bmc: {url: 'redfish://a', fingerprint: 'sha256:" + strings.Repeat("ab", 32) + "'}}")
+	f.Add("{kind: Pool, name: a, cluster: c, role: worker, profile: p, replicas: 1, rollout: {maxUnavailable: 25%, maxSurge: 1, drainTimeout: 1h30m}}")
+	f.Add("{kind: Cluster, name: c, distribution: kubeadm, version: v1.34.3, endpoint: 'a.test:6443', network: {cni: calico, pods: [10.1.0.0/16]}}")
 	f.Add(`[{"kind": "Profile", "name": "p", "boot": {"kernel": "/assets/k", "args": ["a=b"]}}]`)
 	f.Fuzz(func(t *testing.T, text string) {
 		documents, findings := Parse(File{Data: []byte(text)})

@@ -49,6 +49,7 @@ func FuzzHear(f *testing.F) {
 	f.Add(reply(f, p, dhcpv4.WithTransactionID(dhcpv4.TransactionID{1})))
 	f.Add([]byte("\x4f has a header that is longer than itself"))
 	f.Fuzz(func(t *testing.T, packet []byte) {
+		socketAddress(string(packet)) // the doctor's other parser, of /proc/net
 		p.offers = nil
 		p.hear(packet)
 		for _, o := range p.offers {

@@ -163,8 +163,19 @@ func TestFromSecretRefuses(t *testing.T) {
 func FuzzKubeconfig(f *testing.F) {
 	f.Add(`{clusters: [{name: c, cluster: {server: "https://a"}}], users: [{name: u, user: {token: t, exec: []}}], contexts: [{context: {cluster: c, user: u}}]}`)
 	f.Add(`{clusters: [{cluster: {server: "https://a", insecure-skip-tls-verify: false}}], users: [{user: {token: t}}], contexts: [{context: {}}]}`)
+	f.Add(ourKeys().CA.Certificate + ourKeys().CA.Key)
+	f.Add(ourKeys().ServiceAccount.Certificate)
 	ca := ourKeys().CA.Certificate
 	f.Fuzz(func(t *testing.T, text string) {
+		// The same text in the place of the Secret's other keys.
+		if pair, err := readCA(map[string]string{"ca.crt": text}, "ca"); err == nil {
+			Lacks(t, pair.Certificate, "PRIVATE KEY")
+		}
+		if pair, err := readServiceAccount(map[string]string{"sa.key": text}); err == nil && text != "" {
+			_, err := readServiceAccount(map[string]string{"sa.key": text, "sa.pub": pair.Certificate})
+			Must(t, err)
+		}
+		_, _ = parsePublicKeys(text)
 		access, err := readKubeconfig(text, ca)
 		if err == nil && (!strings.HasPrefix(access.Server, "https://") || access.TLS.RootCAs == nil) {
 			t.Fatalf("accepted %+v", access)

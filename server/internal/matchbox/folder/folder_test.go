@@ -231,7 +231,13 @@ func TestAGroupIsReadAsSavedOrSkippedWithItsFault(t *testing.T) {
 
 func FuzzAGroupIsStoredAsItIsRead(f *testing.F) {
 	f.Add([]byte(`{"id": "a", "selector": {"mac": "52-54-00-aa-00-01"}, "metadata": {"a": ["<", 1e3]}}`))
+	f.Add([]byte(`{"id": "p", "ignition_id": "t", "boot": {"kernel": "k", "initrd": ["i"], "args": ["a=<"]}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		if profile, err := decode[Profile](data); err == nil {
+			again, err := decode[Profile](encode(*profile))
+			Must(t, err)
+			Equal(t, "the profile", string(encode(*again)), string(encode(*profile)))
+		}
 		group, err := parseGroup(data)
 		if err != nil {
 			return
