@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/hex"
 	"fmt"
 	"net"
 	"strconv"
@@ -13,6 +14,9 @@ type MAC [6]byte
 // ParseMAC reads a MAC in any usual spelling and either case: 52:54:00:ab:cd:ef, 52-54-00-ab-cd-ef,
 // 5254.00ab.cdef, 525400-abcdef, 525400abcdef, 52:54:0:ab:cd:ef, or PXE's 01-52-54-00-ab-cd-ef.
 func ParseMAC(text string) (MAC, error) {
+	if mac, ok := parsePairs(text); ok {
+		return mac, nil
+	}
 	digits := macDigits(strings.TrimSpace(text))
 	value, err := strconv.ParseUint(digits, 16, 48)
 	if err != nil || len(digits) != 12 {
@@ -23,6 +27,19 @@ func ParseMAC(text string) (MAC, error) {
 		mac[i] = byte(value >> (40 - 8*i))
 	}
 	return mac, nil
+}
+
+// parsePairs reads the spellings that boot requests have, without allocating.
+func parsePairs(text string) (mac MAC, ok bool) {
+	if len(text) != 17 || (text[2] != ':' && text[2] != '-') {
+		return mac, false
+	}
+	for i := range mac {
+		if _, err := hex.Decode(mac[i:], []byte(text[3*i:3*i+2])); err != nil || (i > 0 && text[3*i-1] != text[2]) {
+			return mac, false
+		}
+	}
+	return mac, true
 }
 
 // macDigits removes the separators of a known spelling, and leaves any other text as it is.

@@ -19,7 +19,7 @@ import (
 const modulePath = "github.com/firesteel/firesteel"
 
 // storedTypes are the types under server/internal whose JSON is stored, by what the baseline calls them.
-// Those of package api are left to the OpenAPI document.
+// Those of package api are left to the OpenAPI document, and the events, which are packed, to the samples.
 var storedTypes = map[string]struct{ pkg, name string }{
 	"Resource":     {"inventory", "record"},
 	"Recipe":       {"inventory", "recipe"},
@@ -29,7 +29,6 @@ var storedTypes = map[string]struct{ pkg, name string }{
 	"ClusterState": {"lifecycle", "ClusterState"},
 	"Keys":         {"pki", "Keys"},
 	"Token":        {"access", "record"},
-	"Event":        {"timeline", "Event"},
 	"Discovered":   {"discovery", "Stranger"},
 	"OSManifest":   {"oscache", "manifest"},
 }

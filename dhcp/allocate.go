@@ -1,6 +1,7 @@
 package dhcp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -126,14 +127,33 @@ func (p *pool) choose(a applicant, wanted netip.Addr) (netip.Addr, error) {
 	if address, found := p.next(a.now, func(address netip.Addr) bool { return p.permits(address, a) }); found {
 		return address, nil
 	}
+	if address, found := p.offeredToStranger(a); found {
+		return address, nil
+	}
 	if len(p.Ranges) == 0 {
 		return netip.Addr{}, fmt.Errorf("%s has only reserved addresses; give the machine an address in it, or the network a range", p.Subnet)
 	}
 	return netip.Addr{}, fmt.Errorf("%s %w; widen its range, or shorten its lease time", p.Subnet, errFull)
 }
 
-// grant leases address to a. Unless it fails, done is called once the disk has answered.
-func (p *pool) grant(a applicant, address netip.Addr, done func(error)) error {
+// offeredToStranger finds an address that a known machine may take from an unknown MAC which has yet to ask for it.
+// Otherwise a flood of those would hold the whole range.
+func (p *pool) offeredToStranger(a applicant) (netip.Addr, bool) {
+	const sample = 64
+	looked := 0
+	for mac, s := range p.offered { // from a random place
+		if looked++; a.machine == nil || looked > sample {
+			break
+		}
+		if a.machines.Owner(mac) == nil && !s.lease.Expires.After(a.now) && p.permits(s.lease.Address, a) {
+			return s.lease.Address, true
+		}
+	}
+	return netip.Addr{}, false
+}
+
+// grant leases address to a. Unless it fails, done is called once the disk has answered, with the time to give.
+func (p *pool) grant(a applicant, address netip.Addr, done func(time.Duration, error)) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.judge(a, address); err != nil {
@@ -149,12 +169,7 @@ func (p *pool) grant(a applicant, address netip.Addr, done func(error)) error {
 	}
 	changes = append(changes, lease)
 	var tenure uint64 // set below, before the lock lets done read it
-	err := p.store.Save(changes, func(err error) {
-		if err == nil && !p.lasts(address, &tenure) {
-			err = errEnded
-		}
-		done(err)
-	})
+	err := p.store.Save(changes, func(err error) { done(p.settle(lease, &tenure, err)) })
 	if err != nil {
 		return err
 	}
@@ -190,12 +205,21 @@ func (p *pool) judge(a applicant, address netip.Addr) error {
 	return errRefused
 }
 
-// lasts reports whether a lease has run without a break. If it was ended and taken again, the disk may have only its end.
-func (p *pool) lasts(address netip.Addr, tenure *uint64) bool {
+// settle takes the disk's answer to a lease. If that was ended and taken again, the disk may have only its end.
+// While the disk fails, a client may still have the rest of the lease that is on it, and so can boot.
+func (p *pool) settle(lease api.Lease, tenure *uint64, err error) (time.Duration, error) {
+	const worthGiving = time.Minute
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := p.slots[address]
-	return s.tenure == *tenure && s.lease.Expires.After(time.Now())
+	s := p.slots[lease.Address]
+	switch unbroken, rest := s.tenure == *tenure && s.lease.Expires.After(time.Now()), time.Until(s.durable); {
+	case err == nil && unbroken:
+		s.durable = lease.Expires
+		return p.LeaseTime, nil
+	case unbroken && rest >= worthGiving:
+		return min(rest.Truncate(time.Second), p.LeaseTime), nil
+	}
+	return 0, cmp.Or(err, errEnded)
 }
 
 // awaits reports whether a can have its reservation here now.

@@ -41,6 +41,45 @@ func TestAnACKWaitsForTheDisk(t *testing.T) {
 	s.expect("OFFER 10.0.0.10", 1, discovers)
 }
 
+func TestWhileTheDiskFailsAClientGetsTheRestOfItsStoredLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, oneAddress)
+		given := func() time.Duration {
+			s.sent = nil
+			s.send(1, requests, wanting("10.0.0.10"))
+			if s.report(errDisk); len(s.sent) == 0 {
+				return 0
+			}
+			return s.sent[0].IPAddressLeaseTime(0)
+		}
+		s.acquire("10.0.0.10", 1)
+		time.Sleep(20 * time.Minute)
+		Equal(t, "the lease", given(), 40*time.Minute)
+		time.Sleep(20 * time.Minute)
+		Equal(t, "again, since what failed does not count", given(), 20*time.Minute)
+		s.restart()
+		Equal(t, "after a restart", given(), 20*time.Minute)
+		s.send(1, releases, having("10.0.0.10"))
+		Equal(t, "after a release, which may be on the disk", given(), 0)
+	})
+}
+
+func TestAKnownMachineTakesAnAddressThatWasOnlyOfferedToAStranger(t *testing.T) {
+	s := newSite(t, oneAddress)
+	s.machines = []*api.Machine{{MACs: []api.MAC{macOf(1), macOf(2)}}}
+	s.expect("OFFER 10.0.0.10", 7, discovers)
+	s.expect("silence", 8, discovers)
+	s.expect("OFFER 10.0.0.10", 1, discovers)
+	s.expect("NAK", 7, requests, wanting("10.0.0.10"))
+	s.expect("silence", 2, discovers)
+
+	s = newSite(t, oneAddress)
+	s.machines = []*api.Machine{{MACs: []api.MAC{macOf(1)}}}
+	s.acquire("10.0.0.10", 7)
+	s.expect("OFFER 10.0.0.10", 7, discovers)
+	s.expect("silence", 1, discovers)
+}
+
 func TestALeaseReleasedDuringItsWriteGetsNoACK(t *testing.T) {
 	s := newSite(t)
 	s.send(1, requests, wanting("10.0.0.10"))

@@ -24,7 +24,7 @@ func (s *Server) EndLease(ctx context.Context, address netip.Addr) error {
 }
 
 func (s *Server) end(address netip.Addr, done func(error)) error {
-	n := containing(s.networks, address)
+	n := containing(s.networks(), address)
 	if n == nil { // it is from a network that is no longer served
 		return s.config.Leases.Save([]api.Lease{{Address: address, State: api.LeaseActive, Expires: time.Now()}}, done)
 	}

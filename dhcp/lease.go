@@ -117,7 +117,7 @@ func (s *Server) discover(x *exchange, a applicant, wanted netip.Addr) {
 		}
 		var address netip.Addr
 		if address, err = n.offer(a, wanted); err == nil {
-			s.give(x, n, a, dhcpv4.MessageTypeOffer, address)
+			s.give(x, n.Network, a, dhcpv4.MessageTypeOffer, address)
 			return
 		}
 	}
@@ -147,10 +147,12 @@ func (s *Server) request(x *exchange, n *served, a applicant, address netip.Addr
 		return
 	}
 	failed := func(err error) { s.trouble(a.mac, fmt.Errorf("its lease of %s could not be stored: %w", address, err)) }
-	err := n.grant(a, address, func(err error) {
+	err := n.grant(a, address, func(leaseTime time.Duration, err error) {
 		defer s.survive(x.source)
 		if err == nil {
-			s.give(x, n, a, dhcpv4.MessageTypeAck, address)
+			terms := n.Network
+			terms.LeaseTime = leaseTime
+			s.give(x, terms, a, dhcpv4.MessageTypeAck, address)
 		} else if !errors.Is(err, errEnded) {
 			failed(err)
 		}
@@ -165,8 +167,8 @@ func (s *Server) request(x *exchange, n *served, a applicant, address netip.Addr
 }
 
 // give sends an offer or an acknowledgement, with whatever the handler has for a boot client.
-func (s *Server) give(x *exchange, n *served, a applicant, kind dhcpv4.MessageType, address netip.Addr) {
-	reply := newLeaseReply(x, kind, &n.Network, address, a.machine)
+func (s *Server) give(x *exchange, n Network, a applicant, kind dhcpv4.MessageType, address netip.Addr) {
+	reply := newLeaseReply(x, kind, &n, address, a.machine)
 	request, boots := s.bootRequest(x)
 	reply.ServerIPAddr = request.Server.AsSlice() // GRUB finds its server only here, also when it asks for itself
 	if boots {

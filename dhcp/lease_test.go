@@ -201,7 +201,7 @@ func FuzzOnlyAddressesOfTheRangesAreGiven(f *testing.F) {
 		Equal(t, "one reply at most", len(s.sent) <= 1, true)
 		for _, reply := range s.sent {
 			if given := unicast(reply.YourIPAddr); given.IsValid() {
-				Equal(t, "in a range", containing(s.server.networks, given).inRange(given), true)
+				Equal(t, "in a range", containing(s.server.networks(), given).inRange(given), true)
 				Equal(t, "the relay's", given == unicast(reply.GatewayIPAddr), false)
 				Equal(t, "another's", given == ip("10.0.0.10") && reply.ClientHWAddr.String() != macOf(1).String(), false)
 			}

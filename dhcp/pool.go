@@ -20,6 +20,7 @@ const (
 type slot struct {
 	lease     api.Lease // the last one; if there was none, only its Address is set
 	tenure    uint64    // counts the changes of lease other than renewals
+	durable   time.Time // until when the disk is known to have this tenure
 	offeredTo api.MAC
 	offerEnds time.Time
 	due       time.Time // when it is next worth trying for a new client
@@ -75,6 +76,7 @@ func newPool(network Network, store Leases, stored []api.Lease) *pool {
 	for _, lease := range stored { // the latest comes last, and so is its client's
 		if p.Subnet.Contains(lease.Address) {
 			p.record(lease)
+			p.slots[lease.Address].durable = lease.Expires
 		}
 	}
 	return p
@@ -107,7 +109,7 @@ func (p *pool) record(lease api.Lease) {
 		delete(p.leased, s.lease.MAC)
 	}
 	if lease.MAC != s.lease.MAC || lease.State != s.lease.State || lease.Expires.Before(s.lease.Expires) {
-		s.tenure++
+		s.tenure, s.durable = s.tenure+1, time.Time{}
 	}
 	if s.lease = lease; lease.State == api.LeaseActive {
 		p.leased[lease.MAC] = s

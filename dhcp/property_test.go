@@ -119,6 +119,7 @@ func TestNoAddressIsEverHeldTwice(t *testing.T) {
 					c.diskActs(rt)
 					c.hear(rt)
 					c.report(errDisk) // no write takes as long as a lease
+					c.hear(rt)
 					time.Sleep(rapid.SampledFrom([]time.Duration{time.Second, offerHold, 25 * time.Minute, time.Hour}).Draw(rt, "pause"))
 				default:
 					c.machines = nil

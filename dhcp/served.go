@@ -16,17 +16,22 @@ type served struct {
 	rival, full, conflict throttle
 }
 
-func serve(config Config) (networks []*served) {
-	if len(config.Networks) == 0 {
-		return nil
+// AddNetworks has a server with Leases give addresses in further networks, which must overlap none that it has.
+func (s *Server) AddNetworks(networks ...Network) {
+	if len(networks) == 0 {
+		return
 	}
-	stored := config.Leases.Stored()
+	s.adding.Lock()
+	defer s.adding.Unlock()
+	stored, all := s.config.Leases.Stored(), slices.Clip(s.networks())
 	slices.SortFunc(stored, func(a, b api.Lease) int { return a.Expires.Compare(b.Expires) })
-	for _, network := range config.Networks {
-		networks = append(networks, &served{pool: newPool(network, config.Leases, stored)})
+	for _, network := range networks {
+		all = append(all, &served{pool: newPool(network, s.config.Leases, stored)})
 	}
-	return networks
+	s.served.Store(&all)
 }
+
+func (s *Server) networks() []*served { return *s.served.Load() }
 
 // networksOf is the networks that the client of x may be in: several only if its link has several subnets.
 // The address that it has, if any, is believed only in a unicast, which may have been routed.
@@ -37,7 +42,7 @@ func (s *Server) networksOf(x *exchange, has netip.Addr) (found []*served) {
 	} else if x.direct && has.IsValid() {
 		within = []netip.Addr{has}
 	}
-	for _, n := range s.networks {
+	for _, n := range s.networks() {
 		if slices.ContainsFunc(within, n.Subnet.Contains) {
 			found = append(found, n)
 		}

@@ -10,9 +10,11 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"runtime"
 	"runtime/debug"
 	"slices"
-	"strconv"
+	"sync"
+	"sync/atomic"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
 	"golang.org/x/net/ipv4"
@@ -20,10 +22,9 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/listen"
-	"github.com/firesteel/firesteel/internal/suggest"
 )
 
-// Handler decides on one request, and calls offer to have the client boot. It must not block.
+// Handler decides on one request, and calls offer to have the client boot. It must not block, and is called concurrently.
 //
 // With Request.Leasing, offer adds to a reply that is sent in any case, at Discover and again at Lease.
 // Without, offer sends the reply, and is nil at Lease.
@@ -36,104 +37,95 @@ type Config struct {
 	Handler    Handler
 	Log        *slog.Logger
 
-	// Networks are where the server gives addresses, and it is silent elsewhere. With none, it is a proxy everywhere.
+	// With Leases, the server gives addresses in Networks, and is silent elsewhere. Without, it is a proxy everywhere.
+	Leases   Leases
 	Networks []Network
-	Leases   Leases          // needed with Networks
-	Machines func() Machines // needed with Networks
+	Machines func() Machines // needed with Leases
 	// Trouble is told why a client got no address. It may be nil, and must not block.
 	Trouble func(mac api.MAC, err error)
 }
 
 // Server listens on UDP 67 and 4011.
 type Server struct {
-	config   Config
-	sockets  []*socket
-	networks []*served
+	config  Config
+	devices []*device
+	served  atomic.Pointer[[]*served]
+	adding  sync.Mutex
 }
 
 const packetInfo = ipv4.FlagDst | ipv4.FlagInterface
 
 type socket struct {
-	conn       *net.UDPConn
+	conn       *listen.Datagrams
 	write      func(data []byte, route *ipv4.ControlMessage, to net.Addr) (int, error)
 	onBootPort bool
 	links      links
 }
 
 // Listen opens the server's ports. With named interfaces it binds to those alone, so that another DHCP
-// server can have the rest.
+// server can have the rest. One that is missing is warned of, and is served once it is there.
 func Listen(ctx context.Context, config Config) (*Server, error) {
-	if err := checkInterfaces(config.Interfaces); err != nil {
-		return nil, err
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the network interfaces: %w", err)
 	}
-	devices := slices.Compact(slices.Sorted(slices.Values(config.Interfaces)))
-	if len(devices) == 0 {
-		devices = []string{""}
+	names := slices.Compact(slices.Sorted(slices.Values(config.Interfaces)))
+	if len(names) == 0 {
+		names = []string{""}
 	}
-	s := &Server{config: config, networks: serve(config)}
-	for _, device := range devices {
-		for _, port := range []int{serverPort, bootPort} {
-			if err := s.open(ctx, device, port); err != nil {
-				s.Close()
-				return nil, err
-			}
+	s := newServer(config)
+	for _, name := range names {
+		d := &device{name: name}
+		if _, err := s.attach(ctx, d, interfaces); err != nil {
+			s.Close()
+			return nil, err
 		}
+		s.devices = append(s.devices, d)
 	}
 	return s, nil
 }
 
-func checkInterfaces(names []string) error {
-	interfaces, err := net.Interfaces()
-	if err != nil {
-		return fmt.Errorf("cannot list the network interfaces: %w", err)
-	}
-	var known []string
-	for _, each := range interfaces {
-		known = append(known, each.Name)
-	}
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return errors.New(suggest.Unknown("interface", name, known))
-		}
-	}
-	return nil
+func newServer(config Config) *Server {
+	s := &Server{config: config}
+	s.served.Store(new([]*served))
+	s.AddNetworks(config.Networks...)
+	return s
 }
 
-func (s *Server) open(ctx context.Context, device string, port int) error {
-	conn, err := listen.UDP(ctx, ":"+strconv.Itoa(port), device,
-		"--dhcp off and have the site's DHCP server point here, or --interface for a network where the port is free")
-	if err != nil {
-		return err
-	}
-	// Replies to one host that answers no ARP can fill the default buffer, and all others would wait behind them.
-	_ = conn.SetWriteBuffer(4 << 20)
-	opened := ipv4.NewPacketConn(conn)
-	s.sockets = append(s.sockets, &socket{conn: conn, write: opened.WriteTo, onBootPort: port == bootPort})
-	return opened.SetControlMessage(packetInfo, true)
-}
-
-// Close closes the ports.
+// Close closes the ports of a server that is not running.
 func (s *Server) Close() {
-	for _, each := range s.sockets {
-		each.conn.Close()
+	for _, d := range s.devices {
+		d.close()
 	}
 }
 
 // Run serves until ctx ends, and then closes the server.
 func (s *Server) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	context.AfterFunc(ctx, s.Close)
-	for _, each := range s.sockets {
-		group.Go(func() error { return s.receive(each) })
-	}
+	s.followDevices(ctx, func(sockets []*socket) {
+		for _, each := range sockets {
+			for range s.readers() {
+				own := socket{conn: each.conn, write: each.write, onBootPort: each.onBootPort}
+				group.Go(func() error { return s.receive(&own) })
+			}
+		}
+	})
+	s.Close()
 	return group.Wait()
 }
 
-// receive reads through package net: ipv4's ReadFrom makes a second system call for each packet.
+// readers is how many take packets from one socket. A lease's packets must be handled in their order.
+func (s *Server) readers() int {
+	if s.config.Leases != nil {
+		return 1
+	}
+	return min(runtime.GOMAXPROCS(0), 4)
+}
+
 func (s *Server) receive(on *socket) error {
 	data, control := make([]byte, 9000), ipv4.NewControlMessage(packetInfo)
 	for {
-		n, controlLength, _, source, err := on.conn.ReadMsgUDP(data, control)
+		n, controlLength, _, source, err := on.conn.ReadMsgUDPAddrPort(data, control)
 		if errors.Is(err, net.ErrClosed) {
 			return nil
 		} else if err != nil {
@@ -141,7 +133,7 @@ func (s *Server) receive(on *socket) error {
 		}
 		var arrival ipv4.ControlMessage
 		if arrival.Parse(control[:controlLength]) == nil {
-			s.handle(on, data[:n], &arrival, source)
+			s.handle(on, data[:n], &arrival, net.UDPAddrFromAddrPort(source))
 		}
 	}
 }
@@ -168,7 +160,7 @@ func (s *Server) handle(on *socket, data []byte, arrival *ipv4.ControlMessage, s
 	x.direct = on.links.isLocal(unicast(arrival.Dst))
 	x.local = on.links.arrivalAddress(link, unicast(arrival.Dst))
 	switch {
-	case len(s.networks) == 0:
+	case s.config.Leases == nil:
 		s.proxy(x)
 	case !on.onBootPort:
 		s.lease(x)

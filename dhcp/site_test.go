@@ -96,11 +96,11 @@ func newSite(t testing.TB, changes ...func(*Config)) *site {
 	return s
 }
 
-func asProxy(config *Config) { config.Networks = nil }
+func asProxy(config *Config) { config.Networks, config.Leases = nil, nil }
 
 // restart loses all that is not on the disk.
 func (s *site) restart() {
-	s.writes, s.server = nil, &Server{config: s.config, networks: serve(s.config)}
+	s.writes, s.server = nil, newServer(s.config)
 }
 
 func (s *site) reserve(address string, clients ...byte) {

@@ -30,7 +30,7 @@ func forEachRelease(t *testing.T, name, mirror, answers string, check func(t *te
 		for _, arch := range []api.Arch{api.AMD64, api.ARM64} {
 			t.Run(name+"/"+channel+"/"+string(arch), func(t *testing.T) {
 				t.Parallel()
-				profile := NewIn(systems, &api.Profile{
+				profile := NewIn(catalogue.HandleOf(systems), &api.Profile{
 					OS: &api.OS{Name: name, Channel: channel}, Install: &api.Install{Answers: answers}, Status: &api.ProfileStatus{OSVersion: "1.2"},
 				})
 				in := attempt("")

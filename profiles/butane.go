@@ -85,7 +85,12 @@ func checkSize(s *source, output tmpl.Output, text string, isButane bool) *Fault
 var lineInError = regexp.MustCompile(`line (\d+): (.*)`)
 
 func (r *rendering) runButane(s *source, output tmpl.Output, text string) ([]byte, *Fault) {
-	config, found, err := butane.TranslateBytes([]byte(text), butaneOptions)
+	var found report.Report
+	var err error
+	config := s.stencils.translate(text, func() (config []byte, clean bool) {
+		config, found, err = butane.TranslateBytes([]byte(text), butaneOptions)
+		return config, err == nil && len(found.Entries) == 0
+	})
 	if errors.Is(err, common.ErrNoVariant) {
 		return nil, s.fault(1, "is neither Ignition JSON nor Butane, which needs variant and version, such as flatcar and 1.0.0")
 	}

@@ -29,7 +29,7 @@ func TestEveryEntryBootsOnEitherArchitectureFromTheCache(t *testing.T) {
 	for _, entry := range systems.Entries() {
 		for arch, console := range map[api.Arch]string{api.AMD64: "ttyS0", api.ARM64: "ttyAMA0"} {
 			for _, install := range []*api.Install{{}, nil} {
-				profile := NewIn(systems, &api.Profile{OS: &api.OS{Name: entry.Name, Version: "1.2"}, Install: install, Boot: &api.Boot{Args: []string{"mine=1"}}})
+				profile := NewIn(catalogue.HandleOf(systems), &api.Profile{OS: &api.OS{Name: entry.Name, Version: "1.2"}, Install: install, Boot: &api.Boot{Args: []string{"mine=1"}}})
 				in := attempt("")
 				in.Arch = arch
 				boot, _, err := profile.Boot(in)

@@ -97,12 +97,12 @@ type Profile struct {
 
 // New prepares spec, which must be valid and must not change afterwards. Each template is parsed at its
 // first use. Its os, if it has one, is an entry of the built-in catalogue.
-func New(spec *api.Profile) *Profile { return NewIn(nil, spec) }
+func New(spec *api.Profile) *Profile { return NewIn(catalogue.Handle{}, spec) }
 
-// NewIn is New with a site's catalogue, which may be nil.
-func NewIn(systems *catalogue.Catalogue, spec *api.Profile) *Profile {
+// NewIn is New with the daemon's own catalogue.
+func NewIn(systems catalogue.Handle, spec *api.Profile) *Profile {
 	p := &Profile{spec: spec, templates: map[string]*source{}}
-	p.findOS(systems)
+	p.findOS(catalogue.Behind(systems))
 	p.addBoot()
 	if spec.Ignition != "" {
 		p.ignition = p.add("ignition", spec.Ignition, confidential, checkBy((*rendering).translate))

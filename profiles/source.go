@@ -21,6 +21,7 @@ type source struct {
 	reach     reach
 	parse     func() (*tmpl.Template, *tmpl.Error)
 	check     check // for a source of the profile's author
+	stencils  *stencils
 }
 
 // reach is who gets to see what a source comes out as, and so whether it may read a Secret.
@@ -43,7 +44,7 @@ func checkBy[T any](step func(*rendering, *source) (T, *Fault)) check {
 }
 
 func newSource(field, text string, verbatim bool) *source {
-	return &source{field: field, text: text, verbatim: verbatim, parse: sync.OnceValues(func() (*tmpl.Template, *tmpl.Error) {
+	return &source{field: field, text: text, verbatim: verbatim, stencils: new(stencils), parse: sync.OnceValues(func() (*tmpl.Template, *tmpl.Error) {
 		if verbatim {
 			return tmpl.Literal(text), nil
 		}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/firesteel/firesteel/internal/durable"
@@ -101,6 +102,7 @@ func (d *dataDir) openLocked(log *slog.Logger) error {
 			log.Warn(warning)
 		}
 	}
+	durable.Sweep(d.folder, slices.Concat(storeFiles, smallFiles, []string{endpointFile})...)
 	err := d.makeFolders(assetsFolder, loadersFolder, hooksFolder)
 	if err != nil {
 		return err
@@ -129,11 +131,8 @@ func (d *dataDir) makeFolders(names ...string) error {
 // checkStores refuses a folder of which any store is a newer release's, or is in use. It writes nothing.
 func (d *dataDir) checkStores() error {
 	for _, name := range storeFiles {
-		file, err := store.OpenReadOnly(d.path(name))
-		if errors.Is(err, store.ErrNewer) || errors.Is(err, store.ErrInUse) {
+		if err := store.Peek(d.path(name)); errors.Is(err, store.ErrNewer) || errors.Is(err, store.ErrInUse) { // any other fault is for the store's user to judge
 			return err
-		} else if err == nil { // any other fault is for the store's user to judge
-			file.Close()
 		}
 	}
 	return nil

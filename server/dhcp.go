@@ -4,8 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/firesteel/firesteel/dhcp"
+	"github.com/firesteel/firesteel/internal/wait"
 	"github.com/firesteel/firesteel/server/internal/leases"
 	"github.com/firesteel/firesteel/server/internal/netboot"
 	"github.com/firesteel/firesteel/store"
@@ -21,9 +26,9 @@ func (s *Server) listenDHCP(ctx context.Context, firmware *netboot.Handlers) err
 	}
 	config := dhcp.Config{
 		Interfaces: s.config.Interfaces, Advertise: s.address.advertised.Addr(), Handler: firmware.DHCP, Log: s.config.Log,
-		Networks: networks, Machines: func() dhcp.Machines { return s.inventory.View() }, Trouble: firmware.Trouble,
+		Machines: func() dhcp.Machines { return s.inventory.View() }, Trouble: firmware.Trouble,
 	}
-	if len(networks) > 0 {
+	if s.config.DHCP == dhcpServer {
 		if err := s.openLeases(); errors.Is(err, store.ErrDamaged) {
 			return fmt.Errorf("%w, and was left as it is; move it aside to start without leases: clients keep their addresses "+
 				"as they renew, but until then a new client may be offered one that is in use", err)
@@ -31,12 +36,17 @@ func (s *Server) listenDHCP(ctx context.Context, firmware *netboot.Handlers) err
 			return err
 		}
 		config.Leases = s.leases
-		s.logNetworks(networks)
 	}
-	if s.dhcp, err = dhcp.Listen(ctx, config); err == nil {
-		s.add(s.dhcp.Run, s.dhcp.Close)
+	if s.dhcp, err = dhcp.Listen(ctx, config); err != nil {
+		return err
 	}
-	return err
+	s.add(s.dhcp.Run, s.dhcp.Close)
+	if s.serveNetworks(networks); len(networks) < len(s.config.DHCPNetworks) {
+		host, _ := hostAddresses() // it has just been read
+		s.config.Log.Warn("DHCP waits for an interface's address, and gives addresses in its network once it has one", "interface", strings.Join(s.config.unaddressed(host), ","))
+		s.tasks = append(s.tasks, s.awaitNetworks)
+	}
+	return nil
 }
 
 func (s *Server) openLeases() error {
@@ -51,12 +61,51 @@ func (s *Server) openLeases() error {
 	return nil
 }
 
-func (s *Server) logNetworks(networks []dhcp.Network) {
+// serveNetworks adds those that are not served yet.
+func (s *Server) serveNetworks(networks []dhcp.Network) {
 	host, _ := hostAddresses() // it has just been read
-	for i, network := range networks {
-		s.config.Log.Info("giving addresses", "subnet", network.Subnet, "ranges", fmt.Sprint(s.config.DHCPNetworks[i].Ranges))
+	networks = slices.DeleteFunc(slices.Clone(networks), func(n dhcp.Network) bool { return slices.ContainsFunc(s.subnets, n.Subnet.Overlaps) })
+	s.dhcp.AddNetworks(networks...)
+	for _, network := range networks {
+		var ranges []AddressRange
+		for _, r := range network.Ranges {
+			ranges = append(ranges, AddressRange(r))
+		}
+		s.subnets = append(s.subnets, network.Subnet)
+		s.config.Log.Info("giving addresses", "subnet", network.Subnet, "ranges", fmt.Sprint(ranges))
 		if doubt := maskDoubt(network.Subnet, host); doubt != "" {
 			s.config.Log.Warn(doubt)
 		}
 	}
+}
+
+// awaitNetworks serves each network once its interface has an address.
+func (s *Server) awaitNetworks(ctx context.Context) error {
+	for last := ""; len(s.subnets) < len(s.config.DHCPNetworks) && wait.For(ctx, time.Second); {
+		networks, err := s.config.networks()
+		if s.serveNetworks(networks); err != nil && err.Error() != last {
+			last = err.Error()
+			s.config.Log.Error("a DHCP network cannot be served", "error", err)
+		}
+	}
+	return nil
+}
+
+// unready says what keeps the daemon from answering machines, or is "".
+func (s *Server) unready() string {
+	if s.config.DHCP == Off {
+		return ""
+	}
+	host, _ := hostAddresses()
+	for _, name := range s.config.unaddressed(host) {
+		if _, err := net.InterfaceByName(name); err != nil {
+			return "DHCP waits for the interface " + name + ", which this host does not have"
+		} else if s.config.Advertise == "" {
+			return "DHCP waits for the interface " + name + " to have an IPv4 address"
+		}
+	}
+	if _, err := s.config.networks(); err != nil {
+		return err.Error()
+	}
+	return ""
 }

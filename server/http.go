@@ -7,35 +7,38 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
+
+	"github.com/firesteel/firesteel/internal/listen"
 )
 
 const (
 	// A download may take any time, as long as it moves.
-	stallLimit     = 2 * time.Minute
-	maxConnections = 16_384
-	shutdownGrace  = 3 * time.Second
+	stallLimit    = 2 * time.Minute
+	shutdownGrace = 3 * time.Second
 )
 
-// httpTask serves handler until its context ends. readLimit is how long a request may take to arrive.
-func httpTask(listener net.Listener, handler http.Handler, readLimit time.Duration, log *slog.Logger) task {
-	var connections atomic.Int64
+type httpLimits struct {
+	read        time.Duration // how long a request may take to arrive
+	connections int
+}
+
+// Each port has its share of the descriptors, so that a flood at one leaves the rest at work. A download has two.
+func bootLimits() httpLimits {
+	return httpLimits{30 * time.Second, min(16_384, listen.Descriptors()/4)}
+}
+func apiLimits() httpLimits { return httpLimits{5 * time.Minute, min(4096, listen.Descriptors()/16)} }
+
+// httpTask serves handler until its context ends.
+func httpTask(listener net.Listener, handler http.Handler, limits httpLimits, log *slog.Logger) task {
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 30 * time.Second,
-		ReadTimeout:       readLimit,
+		ReadTimeout:       limits.read,
 		IdleTimeout:       time.Minute,
 		MaxHeaderBytes:    16 << 10,
 		ErrorLog:          stdlog.New(&httpErrors{log: log}, "", 0),
-		// A wrapped listener would hide sendfile, so connections are counted here.
-		ConnState: func(conn net.Conn, state http.ConnState) {
-			if state == http.StateNew && connections.Add(1) > maxConnections {
-				conn.Close()
-			} else if state == http.StateClosed {
-				connections.Add(-1)
-			}
-		},
+		ConnState:         newConnections(limits.connections).follow,
 	}
 	return func(ctx context.Context) error {
 		failed := make(chan error, 1)

@@ -65,7 +65,20 @@ func (s *Server) listen(ctx context.Context) error {
 	return s.listenAPI(ctx)
 }
 
-func (s *Server) bootURL(local netip.Addr) string { return s.address.urlFor(local) }
+type knownURL struct {
+	local netip.Addr
+	url   string
+}
+
+// bootURL gives most requests one string, which the cached renderings then share.
+func (s *Server) bootURL(local netip.Addr) string {
+	last := s.lastURL.Load()
+	if last == nil || last.local != local {
+		last = &knownURL{local, s.address.urlFor(local)}
+		s.lastURL.Store(last)
+	}
+	return last.url
+}
 
 func (s *Server) add(run task, closeIt func()) {
 	s.tasks, s.closers = append(s.tasks, run), append(s.closers, closeIt)
@@ -102,6 +115,7 @@ func (s *Server) listenTFTP(ctx context.Context, firmware *netboot.Handlers, rou
 	}
 	server, err := tftp.Listen(ctx, tftp.Config{
 		Address: s.config.TFTP, MaxBlockSize: s.config.TFTPBlockSize, SinglePort: s.config.TFTPSinglePort, Admit: s.fence.AdmitTFTP,
+		Favour: firmware.Expects,
 		Open: func(request tftp.Request) (io.ReadSeekCloser, error) {
 			if s.isForRoutes(request) {
 				return boothttp.OpenByTFTP(routes, request)
@@ -154,7 +168,7 @@ func (s *Server) listenBootHTTP(ctx context.Context, routes http.Handler) error 
 	if err != nil {
 		return err
 	}
-	s.add(httpTask(listener, routes, 30*time.Second, s.config.Log), func() { listener.Close() })
+	s.add(httpTask(listener, routes, bootLimits(), s.config.Log), func() { listener.Close() })
 	s.addresses.HTTP, s.address.listening = listener.Addr(), listener.Addr().(*net.TCPAddr).AddrPort()
 	if s.config.DHCP != Off && s.config.Advertise == "" && s.address.boundAddress().IsLoopback() {
 		s.config.Log.Warn("--http is on loopback, where machines cannot reach it")
@@ -175,7 +189,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 	}
 	config := rest.Config{
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Access: s.access, Audit: s.audit,
-		Backup: s.data.backup, BackedUp: s.metrics.BackedUp, Stopping: s.stopping, Log: s.config.Log,
+		Backup: s.data.backup, BackedUp: s.metrics.BackedUp, Stopping: s.stopping, Unready: s.unready, Log: s.config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases,
 		DHCP: s.config.DHCP, Control: s.control, Clusters: s.clusters,
 		Lister: &listing.Lister{Inventory: s.inventory, Discovered: s.discovered, Explainer: s.explainer, Clusters: s.clusters, Driver: s.driver},
@@ -184,7 +198,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 		config.Leases, config.EndLease = s.leases.List, s.dhcp.EndLease
 	}
 	page := webui.New(webui.Config{API: s.withMetrics(rest.New(config)), Access: s.access, Lister: config.Lister, Log: s.config.Log})
-	s.add(httpTask(listener, page, 5*time.Minute, s.config.Log), func() { listener.Close() })
+	s.add(httpTask(listener, page, apiLimits(), s.config.Log), func() { listener.Close() })
 	s.addresses.API = listener.Addr()
 	return nil
 }

@@ -151,7 +151,7 @@ func ServeMatchbox(ctx context.Context, config MatchboxConfig, on MatchboxListen
 	if on.TLS {
 		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{identity}, NextProtos: []string{"h2", "http/1.1"}})
 	}
-	add(httpTask(listener, m.site.Handler(), 30*time.Second, log), func() { listener.Close() })
+	add(httpTask(listener, m.site.Handler(), bootLimits(), log), func() { listener.Close() })
 	groups, _ := m.site.Folder.Groups()
 	log.Info("ready", "http", listener.Addr(), "tls", on.TLS, "rpc", orOff(m.rpc), "folder", config.DataPath, "groups", len(groups))
 	ready()

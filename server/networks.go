@@ -64,18 +64,32 @@ func (c Config) networks() ([]dhcp.Network, error) {
 	return c.networksOn(host)
 }
 
+// unaddressed lists the named interfaces that are missing, or have no address yet.
+func (c Config) unaddressed(host []hostAddress) []string {
+	return slices.DeleteFunc(slices.Clone(c.Interfaces), func(name string) bool {
+		return slices.ContainsFunc(host, func(own hostAddress) bool { return own.link == name })
+	})
+}
+
+// unplaced is the error of a network that is on no interface.
+type unplaced struct{ error }
+
+// networksOn leaves out a network that may be on an interface which is yet to come.
 func (c Config) networksOn(host []hostAddress) (networks []dhcp.Network, err error) {
+	var sources []string
 	for _, n := range c.DHCPNetworks {
-		if n.Subnet, err = n.findSubnet(host); err != nil {
-			return nil, err
+		if n.Subnet, err = n.findSubnet(host); err == nil {
+			err = cmp.Or(n.checkRanges(), n.checkOptions(), n.checkReach(host, c.Interfaces))
 		}
-		if err := cmp.Or(n.checkRanges(), n.checkOptions(), n.checkReach(host, c.Interfaces)); err != nil {
+		if _, ok := errors.AsType[unplaced](err); ok && len(c.unaddressed(host)) > 0 {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		if at := slices.IndexFunc(networks, func(other dhcp.Network) bool { return other.Subnet.Overlaps(n.Subnet) }); at >= 0 {
-			return nil, n.fault("subnet", "%s overlaps %s (%s); give each subnet once, with all its ranges",
-				n.Subnet, networks[at].Subnet, c.DHCPNetworks[at].source(""))
+			return nil, n.fault("subnet", "%s overlaps %s (%s); give each subnet once, with all its ranges", n.Subnet, networks[at].Subnet, sources[at])
 		}
+		sources = append(sources, n.source(""))
 		network := dhcp.Network{
 			Subnet: n.Subnet, Router: n.Router, DNS: n.DNS, NTP: n.NTP, Domain: strings.TrimSuffix(n.Domain, "."), MTU: n.MTU,
 			LeaseTime: time.Duration(cmp.Or(n.LeaseTime, defaultLeaseTime)),
@@ -103,8 +117,8 @@ func (n DHCPNetwork) findSubnet(host []hostAddress) (subnet netip.Prefix, err er
 		}
 	}
 	if !subnet.IsValid() {
-		err = n.fault("ranges[0]", "no interface has an address in the subnet of %s (%s); give one an address there, "+
-			"or for a network behind a relay give its subnet and router", n.Ranges[0], describeHost(host))
+		err = unplaced{n.fault("ranges[0]", "no interface has an address in the subnet of %s (%s); give one an address there, "+
+			"or for a network behind a relay give its subnet and router", n.Ranges[0], describeHost(host))}
 	}
 	return subnet, err
 }
@@ -124,8 +138,8 @@ func (n DHCPNetwork) checkReach(host []hostAddress, interfaces []string) error {
 	local := slices.DeleteFunc(slices.Clone(host), func(own hostAddress) bool { return !n.Subnet.Contains(own.Addr()) })
 	listened := func(own hostAddress) bool { return len(interfaces) == 0 || slices.Contains(interfaces, own.link) }
 	if len(local) == 0 && !n.Router.IsValid() {
-		return n.fault("subnet", "no interface has an address in %s (%s); give one an address there, or for a network behind a relay give its router",
-			n.Subnet, describeHost(host))
+		return unplaced{n.fault("subnet", "no interface has an address in %s (%s); give one an address there, or for a network behind a relay give its router",
+			n.Subnet, describeHost(host))}
 	}
 	if len(local) > 0 && !slices.ContainsFunc(local, listened) {
 		return n.fault("", "%s is on %s, where DHCP does not listen; add --interface %[2]s", n.Subnet, local[0].link)

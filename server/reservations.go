@@ -10,7 +10,7 @@ import (
 // whyUnleased returns a function that says why a reserved address will not be leased, or returns "".
 func (c Config) whyUnleased() (func(netip.Addr) string, error) {
 	networks, err := c.networks()
-	if err != nil || networks == nil {
+	if err != nil || c.DHCP != dhcpServer {
 		return func(netip.Addr) string {
 			return "the daemon gives no leases without --dhcp server; reserve it in the site's DHCP server, or set network.addresses"
 		}, err
@@ -29,6 +29,9 @@ func (c Config) whyUnleased() (func(netip.Addr) string, error) {
 			case len(subnets) < 8:
 				subnets = append(subnets, network.Subnet.String())
 			}
+		}
+		if len(networks) < len(c.DHCPNetworks) { // it may be in one that was waited for
+			return ""
 		}
 		return fmt.Sprintf("%s is no host's address in a network that the daemon serves, such as %s; choose another, or add its network",
 			address, strings.Join(subnets, ", "))

@@ -4,16 +4,16 @@ package server
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/dhcp"
-	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/server/internal/access"
 	"github.com/firesteel/firesteel/server/internal/audit"
 	"github.com/firesteel/firesteel/server/internal/clusters"
@@ -43,13 +43,15 @@ type Server struct {
 	access     *access.Keeper
 	audit      *audit.Trail
 	address    bootAddress
+	lastURL    atomic.Pointer[knownURL]
 	site       render.Site
 	inventory  *inventory.Inventory
 	timeline   *timeline.Timeline
 	journal    *timeline.Journal
 	discovered *discovery.List
 	dhcp       *dhcp.Server
-	leases     *leases.File // nil unless the daemon gives addresses
+	subnets    []netip.Prefix // in which it gives addresses so far
+	leases     *leases.File   // nil unless the daemon gives addresses
 	fence      *fence.Fence
 	explainer  *explain.Explainer
 	driver     *driver.Driver
@@ -76,38 +78,13 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, timeline: timeline.New(), discovered: discovery.New(config.Discover), stopping: make(chan struct{})}
-	for _, step := range []task{s.prepareMonitoring, s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.endRestoredWork, s.listen, s.Load} {
+	for _, step := range []task{s.prepareMonitoring, s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.endRestoredWork, s.listen, s.loadAtStart} {
 		if err := step(ctx); err != nil {
 			s.closers.close()
 			return nil, err
 		}
 	}
 	return s, nil
-}
-
-// Load applies the files in Config.Load, all or none. It may be called again while the server runs.
-func (s *Server) Load(ctx context.Context) error {
-	files, err := manifest.ReadPaths(s.config.Load, nil)
-	if err != nil {
-		return fmt.Errorf("--load: %w", err)
-	}
-	documents, faults := manifest.Parse(files...)
-	if len(faults) > 0 {
-		return inventory.Invalid(faults)
-	}
-	act := s.audit.Begin(api.AuditEntry{Who: daemonActor, Action: "load", Request: "--load " + strings.Join(s.config.Load, ",")})
-	ctx = inventory.WithWitness(ctx, func(touched ...api.Touched) error {
-		if len(touched) == 0 { // as at most starts
-			return nil
-		}
-		return act.Announce(touched...)
-	})
-	result, err := s.control.Load(ctx, inventory.Write{Apply: documents, Offline: true}) // a start must not wait for the internet
-	endOwn(act, err)
-	if err == nil {
-		inventory.Log(s.config.Log, result)
-	}
-	return err
 }
 
 // Addresses returns where the server listens.

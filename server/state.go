@@ -164,8 +164,8 @@ func (s *Server) restoreEvents() error {
 		return err
 	}
 	view := s.inventory.View()
-	return s.journal.Restore(s.counted(eventsFile, events), func(event *timeline.Event) bool {
-		owner := view.Owner(event.MAC)
-		return (owner != nil && owner.Name == event.Machine) || (event.Machine == "" && s.timeline.Named(event.MAC))
+	return s.journal.Restore(s.counted(eventsFile, events), func(mac api.MAC, machine string) bool {
+		owner := view.Owner(mac)
+		return (owner != nil && owner.Name == machine) || (machine == "" && s.timeline.Named(mac))
 	})
 }

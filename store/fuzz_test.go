@@ -41,6 +41,7 @@ func FuzzAFileIsReadWholeOrLeftAlone(f *testing.F) {
 	pageSize := os.Getpagesize()
 	f.Add([]byte{}, uint16(0))
 	f.Add([]byte{}, uint16(5000))
+	f.Add([]byte("9\x00\x16\x01"), uint16(0)) // a key that runs past its page
 	for page := range byte(len(sound) / pageSize) {
 		f.Add([]byte{page, 0, 10, 1, page, 0, 24, 3}, uint16(0))
 	}

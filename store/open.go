@@ -32,7 +32,8 @@ var ErrNewer = errors.New("is from a newer release")
 var ErrInUse = errors.New("is in use by another process")
 
 // Open opens the store at path, and creates it if there is no such file. It checks an existing file first,
-// and does not write to one that is damaged, in use, or in a newer format.
+// and does not write to one that is damaged, in use, or in a newer format. On a read-only disk it opens too, and
+// commits fail until that can be written.
 func Open(path string) (*Store, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := durable.Create(path, initialise); err != nil {
@@ -42,11 +43,50 @@ func Open(path string) (*Store, error) {
 	if err := check(path); err != nil {
 		return nil, err
 	}
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType})
-	if err != nil {
-		return nil, openError(path, err)
+	s := &Store{path: path}
+	err := s.attach(false)
+	if s.awaitsDisk = errors.Is(err, syscall.EROFS); s.awaitsDisk {
+		err = s.attach(true)
 	}
-	return &Store{db}, nil
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) attach(readOnly bool) error {
+	db, err := bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType, ReadOnly: readOnly})
+	if err != nil {
+		return openError(s.path, err)
+	}
+	s.db = db
+	return nil
+}
+
+// ensureWritable opens the file anew if it was on a read-only disk, and no longer is.
+func (s *Store) ensureWritable() error {
+	s.mu.RLock()
+	awaitsDisk := s.awaitsDisk
+	if s.mu.RUnlock(); !awaitsDisk {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.awaitsDisk {
+		return nil
+	}
+	file, err := os.OpenFile(s.path, os.O_RDWR, 0)
+	if err == nil {
+		err = errors.Join(file.Close(), s.db.Close())
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.attach(false); err != nil {
+		return errors.Join(err, s.attach(true))
+	}
+	s.awaitsDisk = false
+	return nil
 }
 
 // OpenReadOnly checks and opens an existing store, for Load alone. Until it is closed, Open waits.
@@ -54,11 +94,11 @@ func OpenReadOnly(path string) (*Store, error) {
 	if err := check(path); err != nil {
 		return nil, err
 	}
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, ReadOnly: true})
-	if err != nil {
-		return nil, openError(path, err)
+	s := &Store{path: path}
+	if err := s.attach(true); err != nil {
+		return nil, err
 	}
-	return &Store{db}, nil
+	return s, nil
 }
 
 func initialise(file *os.File) error {
@@ -101,8 +141,24 @@ func recoverDamage(path string, err *error) {
 	}
 }
 
+// Peek fails with ErrNewer or ErrInUse where Open would. It does not read the records, so it may miss damage.
+func Peek(path string) error { return inspect(path, func(*bolt.Tx) error { return nil }) }
+
 // check reads the whole file without writing.
-func check(path string) (err error) {
+func check(path string) error {
+	return inspect(path, func(tx *bolt.Tx) error {
+		fault := checkRecords(tx)
+		if fault == nil {
+			for found := range tx.Check() { // to its end, or it would outlive the transaction
+				fault = cmp.Or(fault, found)
+			}
+		}
+		return fault
+	})
+}
+
+// inspect has findDamage look at a file whose pages and format are sound.
+func inspect(path string, findDamage func(*bolt.Tx) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer recoverDamage(path, &err)
 	info, err := os.Stat(path)
@@ -127,13 +183,7 @@ func check(path string) (err error) {
 		if err := checkFormat(path, tx); err != nil {
 			return err
 		}
-		fault := checkRecords(tx)
-		if fault == nil {
-			for found := range tx.Check() { // to its end, or it would outlive the transaction
-				fault = cmp.Or(fault, found)
-			}
-		}
-		if fault != nil {
+		if fault := findDamage(tx); fault != nil {
 			return damaged(path, fault)
 		}
 		return nil

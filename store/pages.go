@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -53,6 +54,7 @@ type pageWalker struct {
 	file     *os.File
 	pageSize uint64
 	seen     []bool
+	spare    [][]byte // buffers that are no longer in use
 }
 
 func (w *pageWalker) read(id uint64) ([]byte, error) {
@@ -68,7 +70,12 @@ func (w *pageWalker) read(id uint64) ([]byte, error) {
 	if id+pages > uint64(len(w.seen)) {
 		return nil, fmt.Errorf("page %d runs past the end of the file", id)
 	}
-	page := make([]byte, pages*w.pageSize)
+	var page []byte
+	if last := len(w.spare) - 1; last >= 0 {
+		page, w.spare = w.spare[last], w.spare[:last]
+	}
+	size := int(pages * w.pageSize)
+	page = slices.Grow(page[:0], size)[:size]
 	_, err := w.file.ReadAt(page, int64(id*w.pageSize))
 	return page, err
 }
@@ -78,12 +85,20 @@ func (w *pageWalker) walk(id uint64) error {
 	if err != nil {
 		return err
 	}
+	defer func() { w.spare = append(w.spare, page) }()
 	flags, count := order.Uint16(page[8:]), int(order.Uint16(page[10:]))
 	if flags != leafFlag && (flags != branchFlag || count == 0) {
 		return fmt.Errorf("page %d is of no known type", id)
 	}
 	for i := 0; i < count && err == nil; i++ {
 		element := page[pageHeaderSize+i*elementSize:]
+		end := uint64(order.Uint32(element[4:])) + uint64(order.Uint32(element))
+		if flags == leafFlag {
+			end = uint64(order.Uint32(element[4:])) + uint64(order.Uint32(element[8:])) + uint64(order.Uint32(element[12:]))
+		}
+		if end > uint64(len(element)) {
+			return fmt.Errorf("an entry of page %d runs past its end", id)
+		}
 		if flags == branchFlag {
 			err = w.walk(order.Uint64(element[8:]))
 		} else if order.Uint32(element)&bucketFlag != 0 {

@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -37,7 +38,12 @@ type Backend interface {
 }
 
 // Store is an open file of records. It is safe for concurrent use.
-type Store struct{ db *bolt.DB }
+type Store struct {
+	path       string
+	mu         sync.RWMutex // is taken for writing only to replace db, or to close it
+	db         *bolt.DB
+	awaitsDisk bool // db is read-only, since its disk was
+}
 
 var (
 	metaBucket    = []byte("meta")    // its sequence number is the sum of the records' checksums, which shows a lost one
@@ -48,7 +54,10 @@ var (
 // Load calls visit for each record, in the order of their keys, and returns the store's version.
 // It does so with an error from visit too. A record's Data is valid only during the call.
 func (s *Store) Load(visit func(Record) error) (version uint64, err error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
 	err = s.db.View(func(tx *bolt.Tx) error {
+		defer release(tx)
 		records := tx.Bucket(recordsBucket)
 		version = records.Sequence()
 		return records.ForEach(func(key, value []byte) error {
@@ -62,12 +71,22 @@ func (s *Store) Load(visit func(Record) error) (version uint64, err error) {
 	return version, err
 }
 
+const largeCommit = 100 // changes
+
 // Commit makes all of the changes or none, if the store is at version base. It is then at base+1.
 func (s *Store) Commit(base uint64, changes []Change) error {
+	if err := s.ensureWritable(); err != nil {
+		return err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
 	return s.db.Update(func(tx *bolt.Tx) error {
 		records := tx.Bucket(recordsBucket)
 		if records.Sequence() != base {
 			return ErrConflict
+		}
+		if len(changes) >= largeCommit {
+			defer release(tx)
 		}
 		meta := tx.Bucket(metaBucket)
 		sum := meta.Sequence()
@@ -101,12 +120,15 @@ func sortedByKey(changes []Change) []Change {
 
 // Snapshot returns a consistent copy of the file, unless its records were damaged since it was opened.
 func (s *Store) Snapshot() (_ []byte, err error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer recoverDamage(s.db.Path(), &err)
+	defer recoverDamage(s.path, &err)
 	var snapshot bytes.Buffer
 	err = s.db.View(func(tx *bolt.Tx) error {
+		defer release(tx)
 		if err := checkRecords(tx); err != nil {
-			return damaged(s.db.Path(), err)
+			return damaged(s.path, err)
 		}
 		snapshot.Grow(int(tx.Size()))
 		_, err := tx.WriteTo(&snapshot)
@@ -116,7 +138,12 @@ func (s *Store) Snapshot() (_ []byte, err error) {
 }
 
 // Close releases the file.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.awaitsDisk = false
+	return s.db.Close()
+}
 
 // A stored value is a checksum, a version and the data. bbolt itself checks only its two meta pages.
 const (

@@ -56,7 +56,7 @@ func FuzzOnlyTheFileIsSentAndEachTransferEnds(f *testing.F) {
 			defer s.Close()
 			for _, packet := range strings.SplitN(packets, "|", 32) {
 				if packet == "" {
-					time.Sleep(retransmitAfter)
+					time.Sleep(shortestRetransmit)
 				}
 				s.handle(ctx, []byte(packet[:min(len(packet), maxRequestSize+1)]), address.Addr(), address)
 				synctest.Wait()
@@ -70,10 +70,10 @@ func FuzzOnlyTheFileIsSentAndEachTransferEnds(f *testing.F) {
 					}
 				}
 			}
-			time.Sleep((maxRetransmits + 2) * retransmitAfter)
+			time.Sleep(giveUpAfter + 2*longestRetransmit)
 			synctest.Wait()
 			replies(t)
-			Equal(t, "the transfers that are left", len(s.sessions)+len(s.slots), 0)
+			Equal(t, "the transfers that are left", len(s.sessions)+s.admission.active, 0)
 		})
 	})
 }

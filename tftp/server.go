@@ -17,10 +17,6 @@ import (
 	"github.com/firesteel/firesteel/internal/listen"
 )
 
-// Beyond this many transfers a request gets no answer, which firmware repeats, rather than an error,
-// after which it gives up.
-const maxTransfers = 2048
-
 var (
 	// ErrUnheard ends a transfer whose replies do not seem to reach the client.
 	ErrUnheard = errors.New("the client acknowledged nothing")
@@ -50,6 +46,8 @@ type Config struct {
 	SinglePort   bool // do whole transfers from Address, not from a new port each
 	// Admit, if set, may refuse a client before it takes up a transfer. The client sees its error. It must not block.
 	Admit func(client netip.Addr) error
+	// Favour, if set, names the clients that have a line and some room of their own at a full server. It must not block.
+	Favour func(client netip.Addr) bool
 	// Open returns the file for a request. The client never sees the text of its error.
 	Open func(Request) (io.ReadSeekCloser, error)
 	// Done is told of each request that ends, unless it was only a probe for the file's size.
@@ -60,11 +58,11 @@ type Config struct {
 type Server struct {
 	config  Config
 	conn    *ipv4.PacketConn
-	slots   chan struct{}
 	running sync.WaitGroup
 
-	mu       sync.Mutex
-	sessions map[netip.AddrPort]*session // each client port's latest
+	mu        sync.Mutex
+	sessions  map[netip.AddrPort]*session // each client port's latest
+	admission admission
 }
 
 // Listen opens the server's port.
@@ -75,10 +73,10 @@ func Listen(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		config:   config,
-		conn:     ipv4.NewPacketConn(conn),
-		slots:    make(chan struct{}, maxTransfers),
-		sessions: map[netip.AddrPort]*session{},
+		config:    config,
+		conn:      ipv4.NewPacketConn(conn),
+		admission: newAdmission(),
+		sessions:  map[netip.AddrPort]*session{},
 	}
 	if err := s.conn.SetControlMessage(ipv4.FlagDst, true); err != nil {
 		s.Close()
@@ -144,7 +142,8 @@ func (s *Server) handle(ctx context.Context, packet []byte, local netip.Addr, cl
 		if shared != nil {
 			shared.Close() // two transfers between the same ports cannot be told apart
 		}
-		s.start(ctx, request, local, client)
+		favoured := s.config.Favour != nil && s.config.Favour(client.Addr())
+		s.admit(ctx, func(a *admission) { a.join(ticket{request, local, client, favoured, time.Now()}) })
 	default:
 		if shared != nil {
 			shared.deliver(packet)
@@ -157,25 +156,33 @@ func (s *Server) refuse(local netip.Addr, client netip.AddrPort, code byte, mess
 	_, _ = s.conn.WriteTo(errorPacket(code, message), &ipv4.ControlMessage{Src: local.AsSlice()}, net.UDPAddrFromAddrPort(client))
 }
 
-func (s *Server) start(ctx context.Context, request readRequest, local netip.Addr, client netip.AddrPort) {
-	select {
-	case s.slots <- struct{}{}:
-	default:
-		return
+// admit starts the transfers that there is room for after change.
+func (s *Server) admit(ctx context.Context, change func(*admission)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for change(&s.admission); ctx.Err() == nil; {
+		t := s.admission.next(time.Now())
+		if t == nil {
+			return
+		}
+		s.start(ctx, t)
 	}
-	next := &session{client: net.UDPAddrFromAddrPort(client), request: request}
+}
+
+// start is called with the lock held.
+func (s *Server) start(ctx context.Context, t *ticket) {
+	request, local, client := t.request, t.local, t.client
+	next := &session{client: net.UDPAddrFromAddrPort(client), request: request, wait: longestRetransmit}
 	var err error
 	if s.config.SinglePort {
 		next.channel = newSharedPort(s.conn, local, client)
 	} else if next.channel, err = dialOwnPort(local, client); err != nil {
-		<-s.slots
+		s.admission.count(t, -1)
 		return
 	}
-	s.mu.Lock()
 	s.sessions[client] = next
-	s.mu.Unlock()
 	s.running.Go(func() {
-		defer func() { <-s.slots }()
+		defer s.admit(ctx, func(a *admission) { a.count(t, -1) })
 		defer context.AfterFunc(ctx, func() { next.channel.Close() })()
 		started := time.Now()
 		result := Transfer{Request: Request{Name: request.name, Client: client.Addr(), Local: local}}

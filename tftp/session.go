@@ -15,10 +15,12 @@ import (
 	pintftp "github.com/pin/tftp/v3"
 )
 
-// With 5% loss, longer time-outs or a back-off leave transfers stalled until the firmware gives up.
+// A packet is sent again after a few of the client's round trips, and then more slowly, but at least once a second:
+// with 5% loss, longer waits leave transfers stalled until the firmware gives up.
 const (
-	retransmitAfter = time.Second
-	maxRetransmits  = 8
+	shortestRetransmit = 200 * time.Millisecond
+	longestRetransmit  = time.Second
+	giveUpAfter        = 9 * time.Second
 )
 
 var (
@@ -42,7 +44,8 @@ type session struct {
 	incoming chan []byte // for the library: the request, and then each ACK
 	buffer   [maxRequestSize]byte
 	acks     int
-	ended    error // why the client or the network ended the transfer
+	wait     time.Duration // for the first ACK of a packet
+	ended    error         // why the client or the network ended the transfer
 }
 
 // send transfers content, and returns how many bytes it sent.
@@ -58,7 +61,7 @@ func (s *session) send(content io.ReadSeeker) (int64, error) {
 	var library *pintftp.Server
 	library = pintftp.NewServer(func(_ string, transfer io.ReaderFrom) error {
 		transfer.(pintftp.OutgoingTransfer).SetSize(size)
-		sent, err = transfer.ReadFrom(bufio.NewReaderSize(content, 16<<10))
+		sent, err = transfer.ReadFrom(bufio.NewReaderSize(content, 8<<10))
 		library.Shutdown()
 		close(s.incoming)
 		return nil
@@ -99,7 +102,6 @@ func (s *session) WriteTo(packet []byte, _ net.Addr) (int, error) {
 		s.finishing.Store(true)
 		return 0, errEnded
 	}
-	s.acks++
 	s.incoming <- ackFor(packet)
 	return len(packet), nil
 }
@@ -115,12 +117,7 @@ func ackFor(packet []byte) []byte {
 func (s *session) deliver(packet []byte) error {
 	final := opcode(packet) == opData && len(packet) < headerSize+max(s.request.blockSize, plainBlockSize)
 	s.finishing.Store(final)
-	err := os.ErrDeadlineExceeded
-	for try := 0; try <= maxRetransmits && errors.Is(err, os.ErrDeadlineExceeded); try++ {
-		if _, err = s.channel.Write(packet); err == nil {
-			err = s.awaitAck(packet)
-		}
-	}
+	err := s.repeat(packet)
 	silent := errors.Is(err, os.ErrDeadlineExceeded)
 	switch {
 	case final && s.acks > 1 && (silent || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, net.ErrClosed)):
@@ -135,9 +132,37 @@ func (s *session) deliver(packet []byte) error {
 	return errors.New("the client stopped answering")
 }
 
+// repeat sends packet until that is acknowledged.
+func (s *session) repeat(packet []byte) error {
+	first := time.Now()
+	for sent, wait := first, s.wait; ; wait = min(2*wait, longestRetransmit) {
+		_, err := s.channel.Write(packet)
+		if err == nil {
+			err = s.awaitAck(packet, sent.Add(wait))
+		}
+		if sent = time.Now(); err == nil {
+			s.acknowledged(sent.Sub(first))
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) || sent.Sub(first) >= giveUpAfter {
+			return err
+		}
+	}
+}
+
+// acknowledged suits the wait to the client. After a repeat, took may be a lost packet's time or a slow client's.
+func (s *session) acknowledged(took time.Duration) {
+	const roundTrips = 4
+	wait := max(roundTrips*took, s.wait/2)
+	if took >= s.wait {
+		wait = s.wait * 3 / 2
+	}
+	s.wait = min(max(wait, shortestRetransmit), longestRetransmit)
+	s.acks++
+}
+
 // awaitAck passes over all else. A repeated ACK, above all, must not make us send a block again.
-func (s *session) awaitAck(sent []byte) error {
-	if err := s.channel.SetReadDeadline(time.Now().Add(retransmitAfter)); err != nil {
+func (s *session) awaitAck(sent []byte, until time.Time) error {
+	if err := s.channel.SetReadDeadline(until); err != nil {
 		return err
 	}
 	for {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"os/exec"
 	"strings"
 	"sync"
@@ -146,7 +147,7 @@ func TestASizeProbeIsNoFailure(t *testing.T) {
 			probe.ask("a/loader", "tsize", "0", "blksize", "1468")
 			Contains(t, string(probe.receive()), "tsize\x0020000\x00")
 			probe.send(probe.transfer, abort)
-			Equal(t, "what follows the abort", string(probe.receiveWithin(retransmitAfter*3/2)), "")
+			Equal(t, "what follows the abort", string(probe.receiveWithin(longestRetransmit*3/2)), "")
 		}
 		p := s.newPeer(t)
 		p.ask("a/loader", "tsize", "0")
@@ -276,18 +277,54 @@ func TestARackLoadsAtOnce(t *testing.T) {
 	})
 }
 
-func TestTransfersAreCappedAndEndAtShutdown(t *testing.T) {
-	s := serve(t, Config{})
-	for range maxTransfers - 1 {
-		s.slots <- struct{}{}
+func (s testServer) limitTo(transfers int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.admission.limit = transfers
+}
+
+func TestAFullServerStartsARequestOnceThereIsRoom(t *testing.T) {
+	inBothModes(t, func(t *testing.T, s testServer) {
+		s.limitTo(1)
+		first, second := s.newPeer(t), s.newPeer(t)
+		first.ask("a/loader")
+		first.receive()
+		second.ask("a/loader")
+		Equal(t, "the reply past the cap", string(second.receiveWithin(300*time.Millisecond)), "")
+		first.send(first.transfer, "\x00\x05\x00\x00stop\x00")
+		Equal(t, "the reply once the first has ended", opcode(second.receive()), opData)
+		s.stop()
+		Equal(t, "transfers after the stop", s.admission.active, 0)
+	})
+}
+
+func TestTheLinesTakeTurnsAndTheFavouredHaveRoomOfTheirOwn(t *testing.T) {
+	a, now := newAdmission(), time.Now()
+	a.limit = 8
+	join := func(favoured bool, asked time.Time, ports ...uint16) {
+		for _, port := range ports {
+			a.join(ticket{client: netip.AddrPortFrom(netip.IPv4Unspecified(), port), favoured: favoured, asked: asked})
+		}
 	}
-	last, surplus := s.newPeer(t), s.newPeer(t)
-	last.ask("a/loader")
-	last.receive()
-	surplus.ask("a/loader")
-	Equal(t, "the reply past the cap", string(surplus.receiveWithin(300*time.Millisecond)), "")
-	s.stop()
-	Equal(t, "slots in use", len(s.slots), maxTransfers-1)
+	started := func() string {
+		var ports []uint16
+		for next := a.next(now); next != nil; next = a.next(now) {
+			ports = append(ports, next.client.Port())
+		}
+		return fmt.Sprint(ports)
+	}
+	join(false, now, 1, 2, 3, 4, 5, 6, 7, 8, 8)
+	Equal(t, "the ordinary", started(), "[1 2 3 4 5 6 7]")
+	join(false, now.Add(-wantedFor), 9, 10)
+	join(false, now, 10)
+	join(true, now, 21, 22, 23)
+	Equal(t, "the favoured", started(), "[21]")
+	a.count(new(ticket), -7)
+	Equal(t, "in turn, without the one that no longer asks", started(), "[8 22 10 23]")
+	for port := range uint16(2 * maxWaiting) {
+		join(false, now, port)
+	}
+	Equal(t, "a full line", len(a.waiting), maxWaiting)
 }
 
 func TestABrokenTransferIsReported(t *testing.T) {

@@ -118,6 +118,7 @@ func serve(ctx context.Context, config server.Config) error {
 	if err != nil {
 		return err
 	}
+	go paceCollector(ctx)
 	notifySystemd(config.Log, daemon.SdNotifyReady)
 	go func() {
 		for {

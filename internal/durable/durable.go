@@ -26,7 +26,7 @@ func Create(path string, fill func(*os.File) error) error {
 func Replace(path string, fill func(*os.File) error) error { return write(path, fill, os.Rename) }
 
 func write(path string, fill func(*os.File) error, publish func(temporary, path string) error) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	file, err := os.CreateTemp(filepath.Dir(path), temporaryPrefix(path)+"*")
 	if err != nil {
 		return fmt.Errorf("cannot create %s: %w", path, errors.Unwrap(err))
 	}
@@ -47,6 +47,20 @@ func write(path string, fill func(*os.File) error, publish func(temporary, path 
 	}
 	defer folder.Close()
 	return folder.Sync()
+}
+
+func temporaryPrefix(path string) string { return "." + filepath.Base(path) + "-" }
+
+// Sweep removes what a crash has left of the writes to these names in folder. None may be under way.
+func Sweep(folder string, names ...string) {
+	entries, _ := os.ReadDir(folder) // what stays does no harm
+	for _, entry := range entries {
+		for _, name := range names {
+			if random, ours := strings.CutPrefix(entry.Name(), temporaryPrefix(name)); ours && random != "" && strings.Trim(random, "0123456789") == "" {
+				_ = os.Remove(filepath.Join(folder, entry.Name()))
+			}
+		}
+	}
 }
 
 // Key returns the text in the file at path. Where there is none, it first stores 32 random bytes there, in hex.

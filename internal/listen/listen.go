@@ -3,6 +3,7 @@ package listen
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -40,6 +41,24 @@ func TCP(ctx context.Context, address string, stall time.Duration, flag string) 
 		return nil, explain("TCP", address, flag, err)
 	}
 	return listener, nil
+}
+
+// Abort ends a connection at once, and has the kernel drop what it has yet to send.
+func Abort(conn net.Conn) {
+	if tcp := tcpOf(conn); tcp != nil {
+		_ = tcp.SetLinger(0) // if it is closed already, so much the better
+		conn = tcp
+	}
+	conn.Close()
+}
+
+// tcpOf is nil for a connection of another kind.
+func tcpOf(conn net.Conn) *net.TCPConn {
+	if secured, ok := conn.(*tls.Conn); ok {
+		conn = secured.NetConn()
+	}
+	tcp, _ := conn.(*net.TCPConn)
+	return tcp
 }
 
 func control(set func(fd int) error) func(string, string, syscall.RawConn) error {

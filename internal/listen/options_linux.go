@@ -1,6 +1,8 @@
 package listen
 
 import (
+	"math"
+	"net"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,4 +18,24 @@ func bindToDevice(fd int, device string) error {
 // dropWhenStalled leaves the watching to the kernel, so that a download can be one call of sendfile.
 func dropWhenStalled(fd int, stall time.Duration) error {
 	return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(stall.Milliseconds()))
+}
+
+// Silence is how long no data has gone to the peer of conn, or 0 if that cannot be told.
+func Silence(conn net.Conn) (silence time.Duration) {
+	if tcp := tcpOf(conn); tcp != nil {
+		raw, _ := tcp.SyscallConn()        // it fails only for nil
+		_ = raw.Control(func(fd uintptr) { // and this only once that is closed
+			if info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
+				silence = time.Duration(info.Last_data_sent) * time.Millisecond
+			}
+		})
+	}
+	return silence
+}
+
+// Descriptors is how many files and sockets this process may have open.
+func Descriptors() int {
+	limit := unix.Rlimit{Cur: 1024}
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // the usual least will do
+	return int(min(limit.Cur, math.MaxInt32))
 }

@@ -4,6 +4,7 @@ package listen
 
 import (
 	"errors"
+	"net"
 	"time"
 )
 
@@ -17,3 +18,15 @@ func bindToDevice(_ int, device string) error {
 }
 
 func dropWhenStalled(int, time.Duration) error { return nil }
+
+// Silence cannot be told here.
+func Silence(net.Conn) time.Duration { return 0 }
+
+// Descriptors is a guess here.
+func Descriptors() int { return 4096 }
+
+// Datagrams is a plain socket here.
+type Datagrams = net.UDPConn
+
+// TakeOver returns conn.
+func TakeOver(conn *net.UDPConn) (*Datagrams, error) { return conn, nil }

@@ -99,7 +99,7 @@ func (h *routes) assetStep(v *visit, name string) api.Step {
 	if !v.own || strings.HasPrefix(v.request.UserAgent(), ignitionAgent) {
 		return api.StepFile
 	}
-	for _, earlier := range slices.Backward(h.Timeline.Of([]api.MAC{v.mac})) {
+	for earlier := range h.Timeline.Backward(v.mac) {
 		switch plan := earlier.Plan; {
 		case plan == nil:
 		case slices.Contains(plan.Kernels, name):

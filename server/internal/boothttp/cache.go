@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
@@ -49,7 +48,7 @@ func (h *routes) holdBack(w http.ResponseWriter, t *target, loader render.Loader
 		reply(w, plainText, ipxe.WaitScript(line, fmt.Sprintf("%s/ipxe?mac=%s&arch=%s", t.input.Server, t.mac, t.input.Arch)))
 	}
 	// It asks every few seconds, which would soon fill the timeline.
-	for _, earlier := range slices.Backward(h.Timeline.Of([]api.MAC{t.mac})) {
+	for earlier := range h.Timeline.Backward(t.mac) {
 		if earlier.Waits && earlier.Message == message {
 			return true
 		} else if !earlier.Waits && earlier.Step != api.StepLookup {

@@ -50,7 +50,7 @@ func (h *routes) noCloud(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "NoCloud's files are "+strings.Join(noCloudFiles, ", "), http.StatusNotFound)
 		return
 	}
-	files, err := h.seeds.Get(t.key(), func() (profiles.NoCloud, error) {
+	files, err := h.seeds.Get(r.Context(), t.key(), func() (profiles.NoCloud, error) {
 		files, _, err := t.decision.Profile.CloudInit(t.input)
 		return files, err
 	})

@@ -1,10 +1,13 @@
 package boothttp
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"golang.org/x/mod/semver"
@@ -33,12 +36,27 @@ var architectures = map[string]api.Arch{
 // Of the query, only a parsed MAC and a known architecture ever reach a template.
 func (h *routes) resolve(w http.ResponseWriter, r *http.Request, agents ...string) (target, bool) {
 	t := target{visit: h.newVisit(r, agents...)}
-	query := r.URL.Query()
-	if !query.Has("mac") {
+	mac, named := parameter(r, "mac")
+	if !named {
 		http.Error(w, "name the machine by a MAC, as in "+r.URL.Path+"?mac=52:54:00:ab:cd:ef", http.StatusBadRequest)
 		return t, false
 	}
-	return t, h.decide(w, &t, query.Get("mac"), query.Get("arch"))
+	arch, _ := parameter(r, "arch")
+	return t, h.decide(w, &t, mac, arch)
+}
+
+// parameter is the first of that name in the query, as url.ParseQuery reads it, but without a map for each request.
+func parameter(r *http.Request, name string) (value string, found bool) {
+	for pair := range strings.SplitSeq(r.URL.RawQuery, "&") {
+		key, value, _ := strings.Cut(pair, "=")
+		if key, err := url.QueryUnescape(key); err != nil || key != name || strings.Contains(pair, ";") {
+			continue
+		}
+		if value, err := url.QueryUnescape(value); err == nil {
+			return value, true
+		}
+	}
+	return "", false
 }
 
 func (h *routes) decide(w http.ResponseWriter, t *target, mac, archName string) bool {
@@ -58,7 +76,7 @@ func (h *routes) decide(w http.ResponseWriter, t *target, mac, archName string) 
 		h.Discovered.Heard(t.mac)
 	}
 	if t.decision.Action == api.ActionIgnore {
-		http.Error(w, strings.Join(t.decision.Reasons, "; "), http.StatusNotFound)
+		http.Error(w, strings.Join(t.decision.Reasons(), "; "), http.StatusNotFound)
 		t.record(t.event(api.StepIgnored, fmt.Sprintf("refused %.100s: no machine has this MAC", t.path), false))
 		return false
 	}
@@ -82,7 +100,7 @@ func (t *target) admit(w http.ResponseWriter, ticket string) bool {
 	case t.needsTicket():
 		t.deny(w, api.StepConfig, http.StatusForbidden, "the config "+profiles.ErrNeedsTicket.Error())
 	default:
-		t.deny(w, api.StepConfig, http.StatusNotFound, "there is no config: "+strings.Join(t.decision.Reasons, "; "))
+		t.deny(w, api.StepConfig, http.StatusNotFound, "there is no config: "+strings.Join(t.decision.Reasons(), "; "))
 	}
 	return false
 }
@@ -99,6 +117,8 @@ func (t *target) key() render.Key {
 func (t *target) refuse(w http.ResponseWriter, step api.Step, err error) {
 	status := http.StatusUnprocessableEntity
 	switch {
+	case errors.Is(err, context.Canceled):
+		status, err = http.StatusServiceUnavailable, errors.New("it hung up while it waited for its turn")
 	case errors.Is(err, profiles.ErrTime):
 		status = http.StatusServiceUnavailable
 		w.Header().Set("Retry-After", "2")
@@ -124,10 +144,10 @@ func (t *target) deny(w http.ResponseWriter, step api.Step, status int, message 
 
 func (h *routes) config(w http.ResponseWriter, r *http.Request) {
 	t, ok := h.resolve(w, r, ignitionAgent)
-	if !ok || !t.admit(w, r.URL.Query().Get("ticket")) {
+	if ticket, _ := parameter(r, "ticket"); !ok || !t.admit(w, ticket) {
 		return
 	}
-	config, err := h.configs.Get(t.key(), func() (profiles.Config, error) {
+	config, err := h.configs.Get(r.Context(), t.key(), func() (profiles.Config, error) {
 		config, _, err := t.decision.Profile.Ignition(t.input)
 		return config, err
 	})
@@ -141,7 +161,7 @@ func (h *routes) config(w http.ResponseWriter, r *http.Request) {
 			"boot a newer image, or declare an older version and set maxIgnitionVersion", config.Version, newest), true))
 		return
 	}
-	t.record(t.event(api.StepConfig, fmt.Sprintf("Ignition spec %s, %d bytes", config.Version, len(config.JSON)), false))
+	t.record(t.event(api.StepConfig, "Ignition spec "+config.Version+", "+strconv.Itoa(len(config.JSON))+" bytes", false))
 }
 
 // needsTicket reports whether the machine's own profile has a config that only an attempt could fetch.

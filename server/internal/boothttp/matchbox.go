@@ -44,10 +44,10 @@ func (h *routes) fromFolder(w http.ResponseWriter, r *http.Request, route web.Ro
 		own(w, r)
 		return
 	case !d.Matchbox:
-		web.Refuse(w, errors.New(strings.Join(d.Reasons, "; ")))
+		web.Refuse(w, errors.New(strings.Join(d.Reasons(), "; ")))
 		return
 	case d.Withheld:
-		reason := d.Reasons[len(d.Reasons)-1]
+		reason := d.Reasons()[len(d.Reasons())-1]
 		web.Refuse(w, errors.New(reason))
 		v.record(v.event(api.StepScript, reason, true))
 		return

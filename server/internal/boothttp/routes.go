@@ -11,6 +11,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -47,19 +48,25 @@ type Config struct {
 
 type routes struct {
 	Config
-	scripts *render.Cache[*render.Script]
-	configs *render.Cache[profiles.Config]
-	seeds   *render.Cache[profiles.NoCloud]
-	digests render.Digests
+	scripts  *render.Cache[script]
+	lastPlan atomic.Pointer[render.Plan]
+	configs  *render.Cache[profiles.Config]
+	seeds    *render.Cache[profiles.NoCloud]
+	digests  render.Digests
 }
 
 // New returns the handler of the boot routes.
 func New(config Config) http.Handler {
+	// There is room for a small rendering for every machine, or a large one for some.
+	limit := func(base, perMachine int) func() int {
+		return func() int { return base + perMachine*config.Inventory.View().Count(api.KindMachine) }
+	}
+	turns := new(render.Turns)
 	h := &routes{
 		Config:  config,
-		scripts: render.NewCache(16<<20, func(s *render.Script) int { return len(s.Text) }),
-		configs: render.NewCache(64<<20, func(c profiles.Config) int { return len(c.JSON) }),
-		seeds:   render.NewCache(16<<20, func(n profiles.NoCloud) int { return len(n.UserData) + len(n.VendorData) + len(n.NetworkConfig) }),
+		scripts: render.NewCache(turns, limit(4<<20, 1<<10), func(s script) int { return len(s.text) }),
+		configs: render.NewCache(turns, limit(16<<20, 1<<10), func(c profiles.Config) int { return len(c.JSON) }),
+		seeds:   render.NewCache(turns, limit(8<<20, 1<<10), func(n profiles.NoCloud) int { return len(n.UserData) + len(n.VendorData) + len(n.NetworkConfig) }),
 	}
 	router := chi.NewRouter()
 	router.Use(middleware.GetHead)
@@ -95,7 +102,20 @@ func New(config Config) http.Handler {
 		w.Header().Set("Allow", allowed)
 		http.Error(w, "this route takes only "+allowed, http.StatusMethodNotAllowed)
 	})
-	return router
+	if h.Folder != nil {
+		return router
+	}
+	// Every boot asks for these two, and the router would copy each request.
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch plain := r.Method == http.MethodGet && r.URL.RawPath == ""; {
+		case plain && r.URL.Path == "/ipxe":
+			h.ipxeScript(w, r)
+		case plain && r.URL.Path == "/ignition":
+			h.config(w, r)
+		default:
+			router.ServeHTTP(w, r)
+		}
+	})
 }
 
 const plainText = "text/plain; charset=utf-8"
@@ -103,10 +123,10 @@ const plainText = "text/plain; charset=utf-8"
 // reply states the length, so that a client can tell a cut reply from a whole one.
 func reply(w http.ResponseWriter, contentType, body string) (sent bool) {
 	header := w.Header()
-	header.Set("Content-Type", contentType)
-	header.Set("Content-Length", strconv.Itoa(len(body)))
-	header.Set("Cache-Control", "no-store")
-	header.Set("X-Content-Type-Options", "nosniff")
+	values := [...]string{contentType, strconv.Itoa(len(body)), "no-store", "nosniff"}
+	for i, name := range [...]string{"Content-Type", "Content-Length", "Cache-Control", "X-Content-Type-Options"} {
+		header[name] = values[i : i+1 : i+1] // Set would allocate for each
+	}
 	_, err := io.WriteString(w, body)
 	return err == nil
 }

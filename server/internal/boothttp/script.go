@@ -2,12 +2,29 @@ package boothttp
 
 import (
 	"net/http"
+	"reflect"
+	"strings"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
+
+// script is what is cached of one.
+type script struct {
+	text string
+	plan *render.Plan
+}
+
+// shared has the machines of a rack, which mostly boot the same, keep one plan.
+func (h *routes) shared(plan render.Plan) *render.Plan {
+	if last := h.lastPlan.Load(); reflect.DeepEqual(last, &plan) {
+		return last
+	}
+	h.lastPlan.Store(&plan)
+	return &plan
+}
 
 func (h *routes) ipxeScript(w http.ResponseWriter, r *http.Request) {
 	if t, ok := h.resolve(w, r, ipxeAgent); ok {
@@ -32,18 +49,18 @@ func (h *routes) script(w http.ResponseWriter, t *target, loader render.Loader) 
 	if h.holdBack(w, t, loader) {
 		return
 	}
-	build := func() (*render.Script, error) {
-		script, err := render.BootScript(t.decision.Profile, t.input, loader)
-		return &script, err
+	build := func() (script, error) {
+		built, err := render.BootScript(t.decision.Profile, t.input, loader)
+		return script{strings.Clone(built.Text), h.shared(built.Plan)}, err // without the builder's spare room
 	}
-	var script *render.Script
+	var script script
 	var err error
 	if t.machine == nil { // a flood of unknown MACs must not empty the cache
 		script, err = build()
 	} else {
 		key := t.key()
 		key.Loader = loader
-		script, err = h.scripts.Get(key, build)
+		script, err = h.scripts.Get(t.request.Context(), key, build)
 	}
 	if err != nil {
 		t.refuse(w, api.StepScript, err)
@@ -56,8 +73,8 @@ func (h *routes) script(w http.ResponseWriter, t *target, loader render.Loader) 
 		_, pin := t.view.Pin(t.view.ProfileName(t.machine))
 		event.Profile, event.Revision = pin.Name, pin.Revision
 	}
-	event.Plan, event.Loader = &script.Plan, loader
-	h.serveScript(w, t, script.Text, event)
+	event.Plan, event.Loader = script.plan, loader
+	h.serveScript(w, t, script.text, event)
 }
 
 // serveScript counts no try for a transfer by TFTP that never began.

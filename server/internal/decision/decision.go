@@ -39,7 +39,7 @@ type Decision struct {
 	Subject *api.Machine
 	Ticket  string
 	Loader  string // empty for the firmware's default
-	Reasons []string
+	reasons []reason
 	// Matchbox is set where the Matchbox folder answers, with Group once the labels are known.
 	Matchbox bool
 	Group    *folder.Entry
@@ -88,22 +88,44 @@ func Decide(inventory Inventory, strangers Strangers, mac api.MAC, now time.Time
 }
 
 func decideUnknown(strangers Strangers, mac api.MAC) Decision {
-	unknown := "no machine has the MAC " + mac.String()
+	d := Decision{Action: api.ActionIgnore}
 	if standIn := strangers.Unread(mac); standIn != nil {
-		return Decision{
-			Action: api.ActionInspect, Profile: profiles.Agent, Subject: standIn, Ticket: DiscoveryTicket,
-			Reasons: []string{unknown + ", and with --discover it boots the agent once, which only reads its hardware"},
-		}
+		d = Decision{Action: api.ActionInspect, Profile: profiles.Agent, Subject: standIn, Ticket: DiscoveryTicket}
+		d.because("no machine has the MAC %s, and with --discover it boots the agent once, which only reads its hardware", mac)
+	} else {
+		d.because("no machine has the MAC %s, and unknown machines get nothing to boot", mac)
 	}
-	return Decision{Action: api.ActionIgnore, Reasons: []string{unknown + ", and unknown machines get nothing to boot"}}
+	return d
+}
+
+// reason is put into words only when it is asked for, which a boot that goes well never does.
+type reason struct {
+	format string
+	args   []any
+	toDisk bool
 }
 
 func (d *Decision) because(format string, args ...any) {
-	d.Reasons = append(d.Reasons, fmt.Sprintf(format, args...))
+	if d.reasons == nil {
+		d.reasons = make([]reason, 0, 2)
+	}
+	d.reasons = append(d.reasons, reason{format: format, args: args})
 }
 
 func (d *Decision) toDisk(format string, args ...any) {
-	d.because(format+", so it is sent to its own disk", args...)
+	d.reasons = append(d.reasons, reason{format, args, true})
+}
+
+// Reasons says how the decision came about.
+func (d *Decision) Reasons() (reasons []string) {
+	for _, r := range d.reasons {
+		text := fmt.Sprintf(r.format, r.args...)
+		if r.toDisk {
+			text += ", so it is sent to its own disk"
+		}
+		reasons = append(reasons, text)
+	}
+	return reasons
 }
 
 // atRest never boots a profile on a machine that was installed: that profile may have been an installer until an edit.

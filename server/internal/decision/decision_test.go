@@ -49,7 +49,7 @@ func TestAMACGetsItsOwnMachinesProfileOrNothing(t *testing.T) {
 		default:
 			right = d.Action == api.ActionLive && d.Profile.Spec().Name == machine.Profile && d.Loader == cmp.Or(machine.Loader, d.Profile.Spec().Loader)
 		}
-		if !right || d.Machine != machine || len(d.Reasons) == 0 {
+		if !right || d.Machine != machine || len(d.Reasons()) == 0 {
 			t.Fatalf("%+v gets %+v", machine, d)
 		}
 	})

@@ -83,6 +83,11 @@ func (d *Decision) Holds() bool {
 		d.State.Phase != api.PhaseAvailable || d.State.Released || d.State.Work != nil)
 }
 
+// Uninvited adds that DHCP would not answer a MAC which the folder takes.
+func (d *Decision) Uninvited() {
+	d.because("no group or machine names this MAC, so only another DHCP server would send it here")
+}
+
 // Takes returns a group that would be served to one of macs, going by the MAC alone, where d is the inventory's decision.
 func (m Matchbox) Takes(d Decision, macs []api.MAC) *folder.Entry {
 	for _, mac := range macs {

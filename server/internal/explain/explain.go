@@ -75,7 +75,7 @@ func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
 
 // decided is the part of an explanation that says what the machine would get.
 func (e *Explainer) decided(view *inventory.View, d decision.Decision, mac api.MAC) api.Explanation {
-	explanation := api.Explanation{MACs: []api.MAC{mac}, Phase: d.State.Phase, Action: d.Action, Reasons: d.Reasons}
+	explanation := api.Explanation{MACs: []api.MAC{mac}, Phase: d.State.Phase, Action: d.Action, Reasons: d.Reasons()}
 	profile, subject := d.Profile, d.Subject
 	if d.Machine != nil {
 		explanation.Machine, explanation.MACs = d.Machine.Name, d.Machine.MACs

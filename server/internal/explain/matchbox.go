@@ -32,7 +32,7 @@ func (e *Explainer) WithFolder(d decision.Decision, mac api.MAC) (decision.Decis
 		return invited, query
 	}
 	if d = e.Matchbox.ForRequest(d, mac, query.Labels); d.Matchbox && !invited.Matchbox && !e.DHCPOff {
-		d.Reasons = append(d.Reasons, "no group or machine names this MAC, so only another DHCP server would send it here")
+		d.Uninvited()
 	}
 	return d, query
 }

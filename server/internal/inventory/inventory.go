@@ -53,6 +53,9 @@ type Observer interface {
 	Found(api.MAC) *api.Hardware
 }
 
+// ErrUnstored is in the error of a write that the store did not take.
+var ErrUnstored = errors.New("cannot store the change")
+
 // Inventory is safe for concurrent use.
 type Inventory struct {
 	config   Config
@@ -190,9 +193,9 @@ func (i *Inventory) commit(ctx context.Context, work *work, p *plan) (err error)
 	if err := i.config.Backend.Commit(p.base.version, changes); err != nil {
 		i.view.Store(p.withUnstored())
 		if i.doubtful = true; i.catchUp() != nil || i.View().version != p.base.version {
-			return fmt.Errorf("cannot store the change safely, and it may have taken effect: %w", err)
+			return fmt.Errorf("%w safely, and it may have taken effect: %w", ErrUnstored, err)
 		}
-		return fmt.Errorf("cannot store the change: %w", err)
+		return fmt.Errorf("%w: %w", ErrUnstored, err)
 	}
 	i.view.Store(p.next)
 	p.tellTransitions(i.config.Transitioned)

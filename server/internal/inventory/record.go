@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/catalogue"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
 	"github.com/firesteel/firesteel/server/internal/pki"
@@ -210,7 +211,7 @@ func decode(kind api.Kind, r store.Record, config Config) (*Entry, error) {
 	}
 	entry.Revision = stored.Revision
 	if profile, ok := entry.Resource.(*api.Profile); ok {
-		entry.setProfile(profiles.NewIn(config.Catalogue, profile), stored.Time)
+		entry.setProfile(profiles.NewIn(catalogue.HandleOf(config.Catalogue), profile), stored.Time)
 	}
 	return entry, nil
 }

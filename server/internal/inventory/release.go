@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/catalogue"
 	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
@@ -44,7 +45,7 @@ func (w *work) settled(applied *api.Profile, stored *Entry) (api.Need, bool) {
 	if applied.OS == nil {
 		return api.Need{}, false
 	}
-	need, ok := AnyNeed(profiles.NewIn(w.config.Catalogue, applied))
+	need, ok := AnyNeed(profiles.NewIn(catalogue.HandleOf(w.config.Catalogue), applied))
 	if ok && need.Version == "" && stored != nil {
 		before, had := AnyNeed(stored.profile)
 		if had && before.Name == need.Name && before.Channel == need.Channel && FollowsChannel(stored.profile.Spec()) {
@@ -98,7 +99,7 @@ func (p *plan) pinned(document *manifest.Document, applied *api.Profile, stored 
 		if spec.Status = nil; need.Version != "" {
 			spec.Status = &api.ProfileStatus{OSVersion: need.Version}
 		}
-		p.profiles[key] = profiles.NewIn(p.config.Catalogue, &spec)
+		p.profiles[key] = profiles.NewIn(catalogue.HandleOf(p.config.Catalogue), &spec)
 	}
 	return p.profiles[key]
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/netip"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -37,6 +36,12 @@ type download struct {
 func (d download) Close() error {
 	defer d.done()
 	return d.ReadSeekCloser.Close()
+}
+
+// Expects reports whether client is a machine that has just been told what to load.
+func (h *Handlers) Expects(client netip.Addr) bool {
+	mac, seen := h.Timeline.At(client)
+	return seen && (h.Inventory.View().Owner(mac) != nil || h.Timeline.Named(mac))
 }
 
 // OpenLoader opens a loader, or a file that a loader looks for.
@@ -135,7 +140,7 @@ func (h *Handlers) LoaderDone(transfer tftp.Transfer) {
 
 // offeredFor returns the loader that mac was last offered, if that is name or goes on to load it, and else "".
 func (h *Handlers) offeredFor(mac api.MAC, name string) string {
-	for _, event := range slices.Backward(h.Timeline.Of([]api.MAC{mac})) {
+	for event := range h.Timeline.Backward(mac) {
 		if event.Offer == nil {
 			continue
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -135,7 +134,7 @@ const loaderStartsWithin = 2 * time.Minute
 
 // justLoaded reports whether the last thing that mac did was to download its loader.
 func (h *Handlers) justLoaded(mac api.MAC) bool {
-	for _, event := range slices.Backward(h.Timeline.Of([]api.MAC{mac})) {
+	for event := range h.Timeline.Backward(mac) {
 		if event.Step == api.StepLoader || event.Step == api.StepScript {
 			return event.Step == api.StepLoader && !event.Failed && time.Since(event.Time) < loaderStartsWithin
 		}

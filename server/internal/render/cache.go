@@ -1,16 +1,14 @@
 package render
 
 import (
-	"math"
+	"context"
 	"sync"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
 )
 
-const entryOverhead = 400
+const entryOverhead = 200
 
 // Key is all that a rendering depends on. A stored resource never changes, so its pointer stands for its
 // revision, and an edit is seen by the very next request.
@@ -26,42 +24,67 @@ type Key struct {
 	Loader  Loader // for a script
 }
 
-// Cache keeps the latest renderings, up to a size. It is safe for concurrent use.
+// Cache keeps each MAC's latest rendering, so that an edit replaces entries and adds none. It is safe for concurrent use.
 type Cache[T any] struct {
-	size func(T) int
+	size  func(T) int
+	limit func() int
+	turns *Turns
 
-	mu      sync.Mutex
-	entries *simplelru.LRU[Key, T]
-	room    int
+	mu      sync.RWMutex
+	entries map[api.MAC]*cached[T]
+	used    int
 }
 
-// NewCache returns a cache of about maxBytes, as measured by size.
-func NewCache[T any](maxBytes int, size func(T) int) *Cache[T] {
-	c := &Cache[T]{size: size, room: maxBytes}
-	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ Key, value T) { c.room += size(value) + entryOverhead })
-	return c
+type cached[T any] struct {
+	key   Key
+	value T
+}
+
+// NewCache returns a cache of about limit bytes, as measured by size.
+func NewCache[T any](turns *Turns, limit func() int, size func(T) int) *Cache[T] {
+	return &Cache[T]{size: size, limit: limit, turns: turns, entries: map[api.MAC]*cached[T]{}}
 }
 
 // Get returns the rendering for key. It calls render without a lock, so that no machine waits for another's template.
-func (c *Cache[T]) Get(key Key, render func() (T, error)) (T, error) {
-	c.mu.Lock()
-	value, found := c.entries.Get(key)
-	c.mu.Unlock()
-	if found {
-		return value, nil
+func (c *Cache[T]) Get(ctx context.Context, key Key, render func() (T, error)) (T, error) {
+	c.mu.RLock()
+	entry := c.entries[key.MAC]
+	c.mu.RUnlock()
+	if entry != nil && entry.key == key {
+		return entry.value, nil
 	}
-	value, err := render()
+	done, err := c.turns.Take(ctx)
 	if err != nil {
-		return value, err
+		return *new(T), err
 	}
+	defer done()
+	value, err := render()
+	if err == nil {
+		c.put(&cached[T]{key, value})
+	}
+	return value, err
+}
+
+// put makes room at random: a fleet boots in turn, so the oldest entry is the very one that is wanted next.
+func (c *Cache[T]) put(entry *cached[T]) {
+	size, limit := c.size(entry.value)+entryOverhead, c.limit()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.entries.Contains(key) {
-		c.entries.Add(key, value)
-		c.room -= c.size(value) + entryOverhead
+	if c.drop(entry.key.MAC); size > limit {
+		return
 	}
-	for c.room < 0 {
-		c.entries.RemoveOldest()
+	for mac := range c.entries {
+		if c.used+size <= limit {
+			break
+		}
+		c.drop(mac)
 	}
-	return value, nil
+	c.entries[entry.key.MAC], c.used = entry, c.used+size
+}
+
+func (c *Cache[T]) drop(mac api.MAC) {
+	if entry := c.entries[mac]; entry != nil {
+		c.used -= c.size(entry.value) + entryOverhead
+		delete(c.entries, mac)
+	}
 }

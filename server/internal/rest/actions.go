@@ -109,7 +109,7 @@ func (h *handlers) render(ctx context.Context, input *renderInput) (*file, error
 		}
 	}
 	if d.Profile == nil {
-		return nil, newProblem(http.StatusNotFound, "there is nothing to render: "+strings.Join(d.Reasons, "; "))
+		return nil, newProblem(http.StatusNotFound, "there is nothing to render: "+strings.Join(d.Reasons(), "; "))
 	}
 	in := d.Input(mac, cmp.Or(input.Arch, view.Arch(d.Subject)), h.Site.URL(), view)
 	in.Private = true

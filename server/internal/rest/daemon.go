@@ -26,8 +26,11 @@ func (h *handlers) registerDaemon() {
 		case <-h.Stopping:
 			return nil, newProblem(http.StatusServiceUnavailable, "the daemon is shutting down")
 		default:
-			return ok(), nil
 		}
+		if cause := h.Unready(); cause != "" {
+			return nil, newProblem(http.StatusServiceUnavailable, cause)
+		}
+		return ok(), nil
 	})
 
 	register(h, viewer, huma.Operation{

@@ -56,6 +56,8 @@ type Config struct {
 	Backup func(context.Context, io.Writer, []api.BackupFolder) error
 	// BackedUp is told of each backup that was served.
 	BackedUp func()
+	// Unready says what keeps the daemon from answering machines, or is "".
+	Unready func() string
 	// Stopping is closed when the daemon begins to shut down.
 	Stopping <-chan struct{}
 	Log      *slog.Logger
@@ -163,7 +165,7 @@ func refusalIn(err error) *problem {
 		return &problem{*refusal}
 	case errors.Is(err, access.ErrEnded):
 		return newProblem(http.StatusUnauthorized, err.Error())
-	case errors.Is(err, audit.ErrUnwritable):
+	case errors.Is(err, audit.ErrUnwritable), errors.Is(err, inventory.ErrUnstored):
 		return newProblem(http.StatusServiceUnavailable, err.Error())
 	}
 	return nil

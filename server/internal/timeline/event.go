@@ -9,38 +9,38 @@ import (
 	"github.com/firesteel/firesteel/server/internal/render"
 )
 
-// Event is a step of a boot, with what explain needs to know of it. It is stored as JSON, and never
-// changes once it is recorded.
+// Event is a step of a boot, with what explain needs to know of it. It never changes once it is recorded.
+// A new field must be added to the layout of a detail too.
 type Event struct {
 	api.Event
-	Offer *Offer `json:"offer,omitempty"`
+	Offer *Offer
 	// Plan is set for a script that boots a profile.
-	Plan *render.Plan `json:"plan,omitempty"`
+	Plan *render.Plan
 	// Profile and Revision are set beside it where that runs in RAM.
-	Profile  string `json:"profile,omitempty"`
-	Revision uint64 `json:"revision,omitempty"`
+	Profile  string
+	Revision uint64
 	// Loader is the program that a script was for.
-	Loader render.Loader `json:"loader,omitempty"`
+	Loader render.Loader
 	// Waits is set for a script that has the loader ask again, since the cache lacks its files.
-	Waits bool `json:"waits,omitempty"`
+	Waits bool
 	// Asset is the name of a downloaded file.
-	Asset string `json:"asset,omitempty"`
+	Asset string
 	// Query is set for a script from a Matchbox folder.
-	Query string `json:"query,omitempty"`
+	Query string
 
 	stranger bool // nothing names its MAC, so it is not stored
 }
 
 // Offer is what a DHCP reply told a machine.
 type Offer struct {
-	Firmware api.Firmware `json:"firmware"`
-	Server   netip.Addr   `json:"server"`
-	File     string       `json:"file"`
-	Script   bool         `json:"script,omitempty"`   // File is the script's URL, not a loader
-	Limited  bool         `json:"limited,omitempty"`  // the client was an iPXE that cannot run the script
-	BootPort bool         `json:"bootPort,omitempty"` // it asked on port 4011
-	Leasing  bool         `json:"leasing,omitempty"`  // the reply offered an address too
-	Claimed  api.Firmware `json:"claimed,omitempty"`  // set where the machine's record overrode it
+	Firmware api.Firmware
+	Server   netip.Addr
+	File     string
+	Script   bool         // File is the script's URL, not a loader
+	Limited  bool         // the client was an iPXE that cannot run the script
+	BootPort bool         // it asked on port 4011
+	Leasing  bool         // the reply offered an address too
+	Claimed  api.Firmware // set where the machine's record overrode it
 }
 
 // LoaderPrefix starts the path of each loader on the boot port.

@@ -1,12 +1,13 @@
 package timeline
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strconv"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -15,135 +16,158 @@ import (
 
 const (
 	saveEvery = time.Second
-	// The log gets this many events of unknown MACs between two saves, so that a flood does not fill it.
-	unknownLogLines = 10
+	// One save takes this many MACs, so that in a storm the disk lags behind and leaves the cores to the boots.
+	macsPerSave = 1000
 )
 
-// Journal writes a timeline to disk and to the log, behind the boot path. Events of unknown MACs are not stored.
+// Journal writes a timeline to disk, with a record for each known MAC, and to the log, behind the boot path.
 type Journal struct {
 	timeline *Timeline
 	backend  store.Backend // nil if events are only logged
 	log      *slog.Logger
+	lines    lines
 	version  uint64
-	logged   uint64 // the ID of the last event in the log
-	unknown  int    // events of unknown MACs since the last save
+	due      []api.MAC // in order, so that one save touches few pages
+	foreign  []store.Change
 	failing  bool
 }
 
 // NewJournal returns a journal that only logs, until it is given a backend.
 func NewJournal(timeline *Timeline, log *slog.Logger) *Journal {
-	return &Journal{timeline: timeline, log: log}
+	return &Journal{timeline: timeline, log: log, lines: lines{timeline: timeline, log: log}}
 }
 
-func eventKey(id uint64) string { return fmt.Sprintf("%016x", id) }
-
 // Restore fills the timeline, which must be unused, from backend, and keeps it there from now on.
-// It drops the events that keep does not want.
-func (j *Journal) Restore(backend store.Backend, keep func(*Event) bool) error {
+// It drops the events that keep does not want; their machine is "" if they have none.
+func (j *Journal) Restore(backend store.Backend, keep func(mac api.MAC, machine string) bool) error {
 	t := j.timeline
 	version, err := backend.Load(func(r store.Record) error {
-		id, err := strconv.ParseUint(r.Key, 16, 64)
-		if err != nil {
-			return fmt.Errorf("%q is not the key of an event", r.Key)
+		mac, err := api.ParseMAC(r.Key)
+		if err != nil || mac.String() != r.Key {
+			j.foreign = append(j.foreign, store.Change{Key: r.Key})
+			return nil //nolint:nilerr // it is dropped, and the rest is kept
 		}
-		t.lastID = id
-		if event := new(Event); json.Unmarshal(r.Data, event) == nil && keep(event) {
-			t.add(event)
-		} else {
-			t.unsaved[id] = nil
+		h, whole := readStored(r.Data, func(machine string) bool { return keep(mac, machine) })
+		if h.count > 0 {
+			t.known[mac], t.lastID = &knownMAC{history: h}, max(t.lastID, h.lastID)
+			t.hear(mac, t.known[mac])
+		}
+		if !whole {
+			t.unsaved[mac] = struct{}{}
 		}
 		return nil
 	})
-	if j.logged = t.lastID; err == nil {
+	t.recent, j.lines.logged = latest(t.known), t.lastID
+	if err == nil {
 		j.backend, j.version = backend, version
 	}
 	return err
 }
 
+// latest unpacks the last maxRecent events of all. They are among those of the MACs that were heard last.
+func latest(known map[api.MAC]*knownMAC) (events []*Event) {
+	type candidate struct {
+		mark
+		mac api.MAC
+	}
+	var heard, candidates []candidate
+	latestFirst := func(a, b candidate) int { return cmp.Compare(b.id, a.id) }
+	for mac, h := range known {
+		heard = append(heard, candidate{mark{id: h.lastID}, mac})
+	}
+	slices.SortFunc(heard, latestFirst)
+	var least uint64
+	if len(heard) >= maxRecent {
+		heard, least = heard[:maxRecent], heard[maxRecent-1].id
+	}
+	trim := func() {
+		if slices.SortFunc(candidates, latestFirst); len(candidates) >= maxRecent {
+			candidates, least = candidates[:maxRecent], candidates[maxRecent-1].id
+		}
+	}
+	for _, last := range heard {
+		for _, m := range known[last.mac].unpack().marks {
+			if m.id >= least {
+				candidates = append(candidates, candidate{m, last.mac})
+			}
+		}
+		if len(candidates) > 2*maxRecent {
+			trim()
+		}
+	}
+	trim()
+	for _, c := range slices.Backward(candidates) {
+		events = append(events, known[c.mac].unpack().event(c.mac, c.mark))
+	}
+	return events
+}
+
 // Run works until ctx ends, and then writes what is left.
 func (j *Journal) Run(ctx context.Context) {
+	var logging sync.WaitGroup
+	defer logging.Wait()
+	logging.Go(func() { j.lines.run(ctx) })
 	ticker := time.NewTicker(saveEvery)
 	defer ticker.Stop()
 	for {
-		changed := j.timeline.Changed()
-		j.logNew(ctx)
 		select {
-		case <-changed:
 		case <-ticker.C:
-			if j.unknown > unknownLogLines {
-				j.log.Info("further requests from unknown MACs were not logged", "count", j.unknown-unknownLogLines)
-			}
-			j.unknown = 0
 			j.save()
 		case <-ctx.Done():
-			j.logNew(ctx)
-			j.save()
+			for j.save() {
+			}
 			return
 		}
 	}
 }
 
-func (j *Journal) logNew(ctx context.Context) {
-	for _, event := range j.timeline.Recent(j.logged) {
-		if j.logged = event.ID; event.stranger {
-			if j.unknown++; j.unknown > unknownLogLines {
-				continue
-			}
-		}
-		level := slog.LevelInfo
-		if event.Step == api.StepLookup {
-			level = slog.LevelDebug
-		} else if event.Failed {
-			level = slog.LevelWarn
-		}
-		j.log.LogAttrs(ctx, level, event.Message, slog.String("step", string(event.Step)), slog.String("machine", event.Machine),
-			slog.Any("mac", event.MAC), slog.String("address", event.Address), slog.Float64("durationMs", event.DurationMS))
+// save reports whether it has stored anything.
+func (j *Journal) save() bool {
+	if j.backend == nil {
+		return false
 	}
-}
-
-func (j *Journal) save() {
-	t := j.timeline
-	t.mu.Lock()
-	batch := t.unsaved
-	t.unsaved = map[uint64]*Event{}
-	t.mu.Unlock()
-	if len(batch) == 0 || j.backend == nil {
-		return
+	if len(j.due) == 0 {
+		j.due = slices.SortedFunc(maps.Keys(j.timeline.takeUnsaved()), func(a, b api.MAC) int { return slices.Compare(a[:], b[:]) })
 	}
-	err := j.commit(batch)
+	batch, changes := j.due[:min(len(j.due), macsPerSave)], slices.Clip(j.foreign)
+	for _, mac := range batch {
+		changes = append(changes, store.Change{Key: mac.String(), Data: j.timeline.packed(mac)})
+	}
+	if len(changes) == 0 {
+		return false
+	}
+	err := j.backend.Commit(j.version, changes)
+	if errors.Is(err, store.ErrConflict) { // an earlier commit reached the file although it reported a failure
+		j.version++
+		err = j.backend.Commit(j.version, changes)
+	}
 	if err != nil && !j.failing {
 		j.log.Error("cannot store events; boots go on, and it is tried again", "error", err)
 	} else if err == nil && j.failing {
 		j.log.Info("events are being stored again")
 	}
 	if j.failing = err != nil; !j.failing {
-		return
+		j.version, j.due, j.foreign = j.version+1, j.due[len(batch):], nil
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for id, event := range batch {
-		if _, discarded := t.unsaved[id]; discarded {
-			delete(t.unsaved, id) // it never reached the disk
-		} else {
-			t.unsaved[id] = event
-		}
-	}
+	return !j.failing
 }
 
-func (j *Journal) commit(batch map[uint64]*Event) (err error) {
-	changes := make([]store.Change, 0, len(batch))
-	for id, event := range batch {
-		change := store.Change{Key: eventKey(id)}
-		if event != nil {
-			if change.Data, err = json.Marshal(event); err != nil {
-				return err
-			}
-		}
-		changes = append(changes, change)
+func (t *Timeline) takeUnsaved() map[api.MAC]struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	unsaved := t.unsaved
+	t.unsaved = map[api.MAC]struct{}{}
+	return unsaved
+}
+
+// packed is nil for a MAC without a history.
+func (t *Timeline) packed(mac api.MAC) []byte {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	h := t.known[mac]
+	if h == nil {
+		return nil
 	}
-	// A conflict means that an earlier commit reached the file although it reported a failure.
-	if err = j.backend.Commit(j.version, changes); err == nil || errors.Is(err, store.ErrConflict) {
-		j.version++
-	}
-	return err
+	h.unsaved = false
+	return h.stored()
 }

@@ -4,6 +4,7 @@ package timeline
 
 import (
 	"cmp"
+	"iter"
 	"net/netip"
 	"slices"
 	"sync"
@@ -37,14 +38,22 @@ type Timeline struct {
 
 	mu        sync.Mutex
 	lastID    uint64
-	known     map[api.MAC][]*Event
+	known     map[api.MAC]*knownMAC
 	unknown   *simplelru.LRU[api.MAC, []*Event] // kept apart, so that a flood of them pushes out nothing else
 	heard     map[api.MAC]struct{}              // those of known with an event since TakeHeard
+	takings   uint64                            // counts those calls, from 1
 	recent    []*Event                          // of all MACs, in order
 	addresses *simplelru.LRU[netip.Addr, sighting]
-	downloads map[api.MAC]int   // how many are under way
-	wake      chan struct{}     // closed at the next event; nil if nobody waits
-	unsaved   map[uint64]*Event // nil for one to delete
+	downloads map[api.MAC]int      // how many are under way
+	wake      chan struct{}        // closed at the next event; nil if nobody waits
+	unsaved   map[api.MAC]struct{} // whose record is to be written, or deleted
+}
+
+type knownMAC struct {
+	history
+	// These spare an event two look-ups.
+	unsaved bool
+	heardIn uint64
 }
 
 type sighting struct {
@@ -54,33 +63,37 @@ type sighting struct {
 
 // New returns an empty timeline.
 func New() *Timeline {
-	t := &Timeline{known: map[api.MAC][]*Event{}, downloads: map[api.MAC]int{}, unsaved: map[uint64]*Event{}}
+	t := &Timeline{known: map[api.MAC]*knownMAC{}, downloads: map[api.MAC]int{}, unsaved: map[api.MAC]struct{}{}, takings: 1}
 	t.Named, t.Recorded, t.heard = func(api.MAC) bool { return false }, func(*Event) {}, map[api.MAC]struct{}{}
 	t.unknown, _ = simplelru.NewLRU[api.MAC, []*Event](maxUnknown, nil)
 	t.addresses, _ = simplelru.NewLRU[netip.Addr, sighting](maxAddresses, nil)
 	return t
 }
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Record adds event, and gives it its ID.
 func (t *Timeline) Record(event *Event) {
 	event.stranger = event.Machine == "" && !t.Named(event.MAC)
 	t.Recorded(event)
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	packed := coder{out: (*buffer)[:0]}
+	packed.detail(event)
+	*buffer = packed.out
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// IDs follow the clock, so that they still grow after a restart that lost the latest events.
 	t.lastID = max(t.lastID+1, uint64(max(0, event.Time.UnixMicro())))
 	event.ID = t.lastID
-	if !event.stranger {
-		t.unsaved[event.ID] = event
-	}
-	t.add(event)
+	t.add(event, packed.out)
 	if t.wake != nil {
 		close(t.wake)
 		t.wake = nil
 	}
 }
 
-func (t *Timeline) add(event *Event) {
+func (t *Timeline) add(event *Event, detail []byte) {
 	if t.recent = append(t.recent, event); len(t.recent) > maxRecent+maxRecent/4 {
 		t.recent = slices.Delete(t.recent, 0, len(t.recent)-maxRecent)
 	}
@@ -89,40 +102,20 @@ func (t *Timeline) add(event *Event) {
 		t.unknown.Add(event.MAC, append(events[max(0, len(events)+1-eventsPerUnknown):], event))
 		return
 	}
-	events := t.known[event.MAC]
-	events = append(events, event)
-	if at := surplus(events); at >= 0 {
-		t.discard(events[at])
-		events = slices.Delete(events, at, at+1)
+	h := t.known[event.MAC]
+	if h == nil {
+		h = new(knownMAC)
+		t.known[event.MAC] = h
 	}
-	t.known[event.MAC], t.heard[event.MAC] = events, struct{}{}
+	if h.add(event, detail); !h.unsaved {
+		h.unsaved, t.unsaved[event.MAC] = true, struct{}{}
+	}
+	t.hear(event.MAC, h)
 }
 
-// shares keeps a monitor that polls a machine's script, or a config with many files, from pushing its boot out.
-var shares = map[api.Step]int{api.StepLookup: lookupsPerMAC, api.StepFile: filesPerMAC, api.StepProgress: progressPerMAC, api.StepPower: powerPerMAC}
-
-// surplus picks the event to drop after one was added, or -1.
-func surplus(events []*Event) int {
-	step, alike := events[len(events)-1].Step, 0
-	for _, event := range events {
-		if event.Step == step {
-			alike++
-		}
-	}
-	switch share, limited := shares[step]; {
-	case limited && alike > share:
-		return slices.IndexFunc(events, func(e *Event) bool { return e.Step == step })
-	case len(events) > eventsPerMAC:
-		return 0
-	}
-	return -1
-}
-
-func (t *Timeline) discard(event *Event) {
-	if t.unsaved[event.ID] != nil {
-		delete(t.unsaved, event.ID)
-	} else {
-		t.unsaved[event.ID] = nil
+func (t *Timeline) hear(mac api.MAC, h *knownMAC) {
+	if h.heardIn != t.takings {
+		h.heardIn, t.heard[mac] = t.takings, struct{}{}
 	}
 }
 
@@ -130,8 +123,8 @@ func (t *Timeline) discard(event *Event) {
 func (t *Timeline) Forget(mac api.MAC) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, event := range t.known[mac] {
-		t.discard(event)
+	if t.known[mac] != nil {
+		t.unsaved[mac] = struct{}{}
 	}
 	delete(t.known, mac)
 	delete(t.heard, mac)
@@ -139,16 +132,36 @@ func (t *Timeline) Forget(mac api.MAC) {
 }
 
 // Of returns the events of the given MACs, oldest first.
-func (t *Timeline) Of(macs []api.MAC) []*Event {
-	t.mu.Lock()
-	var events []*Event
+func (t *Timeline) Of(macs []api.MAC) (events []*Event) {
 	for _, mac := range macs {
-		whileUnknown, _ := t.unknown.Peek(mac)
-		events = append(append(events, whileUnknown...), t.known[mac]...)
+		h, whileUnknown := t.lookUp(mac)
+		events = h.unpack().appendEvents(append(events, whileUnknown...), mac)
 	}
-	t.mu.Unlock()
 	slices.SortFunc(events, func(a, b *Event) int { return cmp.Compare(a.ID, b.ID) })
 	return events
+}
+
+func (t *Timeline) lookUp(mac api.MAC) (h history, whileUnknown []*Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if known := t.known[mac]; known != nil {
+		h = known.history
+	}
+	whileUnknown, _ = t.unknown.Peek(mac)
+	return h, whileUnknown
+}
+
+// Backward yields the events that mac has had as a known one, the latest first. It makes no more than are taken.
+func (t *Timeline) Backward(mac api.MAC) iter.Seq[*Event] {
+	return func(yield func(*Event) bool) {
+		h, _ := t.lookUp(mac)
+		u := h.unpack()
+		for _, m := range slices.Backward(u.marks) {
+			if !yield(u.event(mac, m)) {
+				return
+			}
+		}
+	}
 }
 
 // TakeHeard returns the known MACs that have had an event since the last call. It has room for one caller.
@@ -156,7 +169,7 @@ func (t *Timeline) TakeHeard() map[api.MAC]struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	heard := t.heard
-	t.heard = map[api.MAC]struct{}{}
+	t.heard, t.takings = map[api.MAC]struct{}{}, t.takings+1
 	return heard
 }
 

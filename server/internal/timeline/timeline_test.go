@@ -1,7 +1,9 @@
 package timeline
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/netip"
 	"path/filepath"
@@ -37,12 +39,12 @@ func TestFloodsAreBoundedAndPushOutNoBoot(t *testing.T) {
 	Equal(t, "the machine's events", len(events), 1+lookupsPerMAC)
 	Equal(t, "its first", events[0].Step, api.StepScript)
 	Equal(t, "unknown MACs", len(timeline.Unknown()), maxUnknown)
-	Equal(t, "events to store", len(timeline.unsaved), 1+lookupsPerMAC)
+	Equal(t, "MACs to store", len(timeline.unsaved), 1)
 	Equal(t, "recent events are bounded", len(timeline.Recent(0)) < 2*maxRecent, true)
 
 	var log strings.Builder
-	NewJournal(timeline, slog.New(slog.NewTextHandler(&log, nil))).logNew(t.Context())
-	Equal(t, "log lines", strings.Count(log.String(), "\n"), unknownLogLines)
+	NewJournal(timeline, slog.New(slog.NewTextHandler(&log, nil))).lines.logNew(t.Context())
+	Equal(t, "log lines", strings.Count(log.String(), "\n"), unknownLines)
 
 	record(timeline, api.StepFile, 1000)
 	Equal(t, "its first, after many files", timeline.Of([]api.MAC{mac})[0].Step, api.StepScript)
@@ -81,7 +83,7 @@ func TestTheDiskCatchesUpAfterAFailure(t *testing.T) {
 	disk := &flakyDisk{Store: file}
 	restore := func() *Journal {
 		journal := NewJournal(New(), slog.New(slog.DiscardHandler))
-		Must(t, journal.Restore(disk, func(*Event) bool { return true }))
+		Must(t, journal.Restore(disk, func(api.MAC, string) bool { return true }))
 		return journal
 	}
 	journal := restore()
@@ -102,4 +104,29 @@ func TestTheDiskCatchesUpAfterAFailure(t *testing.T) {
 	journal.timeline.Forget(mac)
 	journal.save()
 	Equal(t, "after the machine has gone", len(restore().timeline.Recent(0)), 0)
+}
+
+func TestAStormFillsNeitherTheLogNorOneSave(t *testing.T) {
+	file, err := store.Open(filepath.Join(t.TempDir(), "events"))
+	Must(t, err)
+	defer file.Close()
+	var log strings.Builder
+	journal := NewJournal(New(), slog.New(slog.NewTextHandler(&log, nil)))
+	Must(t, journal.Restore(file, nil))
+	const macs = 2*macsPerSave + 1
+	for i := range macs {
+		event := NewEvent(api.StepScript, machine, api.MAC{2, 0, 0, 0, byte(i >> 8), byte(i)}, netip.Addr{}, time.Now())
+		event.Failed = i == macs-1
+		journal.timeline.Record(event)
+	}
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	journal.Run(stopped)
+	Equal(t, "log lines", strings.Count(log.String(), "\n"), stepLines+2)
+	Contains(t, log.String(), "level=WARN", fmt.Sprint("count=", macs-1-stepLines))
+	Equal(t, "commits", journal.version, 3)
+
+	restored := NewJournal(New(), slog.New(slog.DiscardHandler))
+	Must(t, restored.Restore(file, func(mac api.MAC, _ string) bool { return mac[5] != 7 }))
+	Equal(t, "the events that were wanted", len(restored.timeline.Recent(0)), macs-8)
 }
