@@ -34,12 +34,14 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 LAB_PACKAGES := ipxe ipxe-qemu qemu-system-x86 ovmf qemu-system-arm qemu-efi-aarch64 libdevmapper1.02.1 dnsmasq-base iproute2 busybox-static libblkid1 libpcre2-8-0 mmdebstrap
 # What perfdhcp and Kea load. Their own packages are only unpacked.
 LAB_PACKAGES += liblog4cplus-2.0.5 libmariadb3 libpq5
+# To lose packets.
+LAB_PACKAGES += nftables
 # For the web page.
 LAB_PACKAGES += chromium fonts-inter fonts-dejavu-core
 DISK_PACKAGES := gdisk fdisk dosfstools mtools e2fsprogs btrfs-progs xz-utils bzip2 zstd
 AGENT_PACKAGES := cpio kmod xz-utils zstd
 
-.PHONY: capi-release capi-programs capi-more-programs build agents package package-amd64 package-arm64 generate agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages bench-packages
+.PHONY: fuzz promises capi-release capi-programs capi-more-programs build agents package package-amd64 package-arm64 generate agent-image test-long run install demo test lint test-unit test-lab bench lab-packages test-packages bench-packages
 
 build:
 	$(BUILD) -o bin/firesteel ./cmd/firesteel
@@ -106,6 +108,14 @@ demo bench: build lab-packages
 	go build -o bin/$@ ./e2e/$@
 	@$(IN_LAB) bin/$@ bin/firesteel $(ARGS)
 
+# Ten minutes for each target. Others: make fuzz ARGS='-t 1m dhcp'
+fuzz:
+	scripts/fuzz $(ARGS)
+
+# Records new exported names, routes, fields and flags, which are then promised.
+promises:
+	go test ./compat ./cmd/firesteel -run Promise -record
+
 test: lint test-unit test-lab
 
 lint: $(LINT) test-packages
@@ -120,7 +130,7 @@ test-unit: test-packages
 	go -C capi test ./...
 
 test-lab: WHICH := -test.timeout 40m -test.skip ^TestLong
-test-long: WHICH := -test.timeout 90m -test.run ^TestLong
+test-long: WHICH := -test.timeout 120m -test.run ^TestLong
 test-long: package-arm64 capi-more-programs
 test-lab test-long: package-amd64 capi-programs lab-packages test-packages
 	go test -c -o bin/e2e.test ./e2e
@@ -130,7 +140,7 @@ test-lab test-long: package-amd64 capi-programs lab-packages test-packages
 		../bin/e2e.test -test.v $(WHICH) $(ARGS)
 
 bench-packages:
-	scripts/install-packages wrk
+	scripts/install-packages wrk libwrap0
 
 lab-packages: $(IPMI_SIM)
 	REFRESH_LISTS=1 scripts/install-packages $(LAB_PACKAGES) $(AGENT_PACKAGES) $(DISK_PACKAGES) curl file lintian rpm

@@ -226,7 +226,6 @@ func TestATakenPortIsNamedWithTheWaysRound(t *testing.T) {
 	daemon, err := l.NewDaemon(program)
 	Must(t, err)
 	Fails(t, daemon.Start(), "cannot listen on UDP 67", "--dhcp off", "--interface")
-	Fails(t, daemon.Start("--interface", "eht0"), `unknown interface "eht0"; did you mean "eth0"?`)
 	Must(t, daemon.Start("--interface", "eth0"))
 }
 

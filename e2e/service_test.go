@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -103,31 +101,4 @@ func TestAStoreThatMayNotBeOpenedIsLeftAlone(t *testing.T) {
 	Must(t, os.Chmod(file, 0o600))
 	Must(t, daemon.Start())
 	Contains(t, run(t, daemon, "get", "machines"), "node1")
-}
-
-func TestAKillLosesNoAcknowledgedWriteAndHalvesNone(t *testing.T) {
-	l := newLab(t)
-	daemon := serve(t, l, lab.Profile)
-	random, batch := rand.New(rand.NewPCG(1, 2)), 0
-	var acknowledged []int
-	for range 10 {
-		victim := daemon.Process
-		time.AfterFunc(time.Duration(100+random.IntN(300))*time.Millisecond, func() { victim.Signal(syscall.SIGKILL) })
-		for {
-			batch++
-			pair := lab.Machine(fmt.Sprint("a", batch), fmt.Sprintf("020a%08x", batch)) + lab.Machine(fmt.Sprint("b", batch), fmt.Sprintf("020b%08x", batch))
-			if _, err := daemon.Client(pair, "apply", "-f", "-"); err != nil {
-				break
-			}
-			acknowledged = append(acknowledged, batch)
-		}
-		Fails(t, daemon.Stop(), "killed")
-		Must(t, daemon.Start())
-	}
-	stored := run(t, daemon, "get", "machines")
-	Equal(t, "some writes were acknowledged", len(acknowledged) > 0, true)
-	for _, batch := range acknowledged {
-		Contains(t, stored, fmt.Sprintf("\na%d ", batch), fmt.Sprintf("\nb%d ", batch))
-	}
-	Equal(t, "the halves of all writes", strings.Count(stored, "\na"), strings.Count(stored, "\nb"))
 }

@@ -1,8 +1,7 @@
 //go:build linux
 
-// Command bench times a guest from power-on to its loaded kernel, under firesteel and under dnsmasq with
-// nginx, by turns, the scripts from a Matchbox folder as that grows, and new leases beside dnsmasq and Kea. It fails
-// if a ratio misses its target. Names after the path of firesteel pick among the three.
+// Command bench measures firesteel beside its peers, by turns, and fails if a figure misses its target. Names after
+// the path of firesteel pick among the benchmarks.
 package main
 
 import (
@@ -37,7 +36,9 @@ var firmwares = []firmware{
 // server starts a boot server on the lab's server host, and returns its processes.
 type server func() ([]*lab.Process, error)
 
-var benchmarks = map[string]func(*lab.Lab, string) error{"boot": benchBoot, "leases": benchLeases, "matchbox": benchMatchbox}
+var benchmarks = map[string]func(*lab.Lab, string) error{
+	"boot": benchBoot, "fleet": benchFleet, "leases": benchLeases, "matchbox": benchMatchbox, "storm": benchStorm,
+}
 
 func main() {
 	lab.Main(func(l *lab.Lab, program string) (err error) {

@@ -8,9 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/firesteel/firesteel/e2e/internal/lab"
 )
@@ -70,8 +67,6 @@ func writeMatchboxFolder(folder string, groups int) error {
 	return err
 }
 
-var requestRate = regexp.MustCompile(`Requests/sec:\s+([\d.]+)`)
-
 // scriptsASecond runs for long enough to include a rescan of the folder.
 func scriptsASecond(l *lab.Lab, program, folder string) (float64, error) {
 	address := lab.ServerAddress + ":8080"
@@ -85,10 +80,5 @@ func scriptsASecond(l *lab.Lab, program, folder string) (float64, error) {
 	if _, err := l.Site.Run(wait); err != nil {
 		return 0, fmt.Errorf("the server did not start: %w", err)
 	}
-	output, err := l.Site.Run(exec.Command("wrk", "-t1", "-c32", "-d10s", "-s", folder+"/requests.lua", "http://"+address))
-	found := requestRate.FindStringSubmatch(output)
-	if err != nil || found == nil || strings.Contains(output, "Non-2xx") || strings.Contains(output, "Socket errors") {
-		return 0, errors.Join(fmt.Errorf("wrk: %s", output), err)
-	}
-	return strconv.ParseFloat(found[1], 64)
+	return wrk(l.Site, "-t1", "-c32", "-d10s", "-s", folder+"/requests.lua", "http://"+address)
 }

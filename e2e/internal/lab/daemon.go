@@ -21,6 +21,7 @@ type Daemon struct {
 	// Capabilities is all that it may do beyond an ordinary user. The default is what the systemd unit grants.
 	Capabilities []uintptr
 	Env          []string
+	Descriptors  int // its limit, if not this program's
 
 	host    *Host
 	program string
@@ -35,7 +36,7 @@ func (l *Lab) NewDaemon(program string) (*Daemon, error) {
 		DataDir: filepath.Join(folder, "data"), Capabilities: []uintptr{unix.CAP_NET_BIND_SERVICE, unix.CAP_NET_RAW},
 		host: l.Server, program: filepath.Join(folder, "firesteel"),
 	}
-	if err := copyFile(program, d.program, 0o755); err != nil {
+	if err := CopyFile(program, d.program, 0o755); err != nil {
 		return nil, err
 	}
 	if err := os.Mkdir(d.DataDir, 0o700); err != nil {
@@ -51,13 +52,22 @@ func (d *Daemon) command(args ...string) *exec.Cmd {
 }
 
 // Start runs `firesteel serve` as the user nobody, and waits until it is ready.
-func (d *Daemon) Start(args ...string) (err error) {
-	command := d.command(append([]string{"serve"}, args...)...)
-	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}, AmbientCaps: d.Capabilities}
-	if d.Process, err = d.host.Start(command); err != nil {
+func (d *Daemon) Start(args ...string) error {
+	if err := d.Launch(args...); err != nil {
 		return err
 	}
 	return d.WaitFor("msg=ready", time.Minute)
+}
+
+// Launch is Start without the wait.
+func (d *Daemon) Launch(args ...string) (err error) {
+	command := d.command(append([]string{"serve"}, args...)...)
+	if d.Descriptors > 0 {
+		command.Path, command.Args = "/usr/bin/prlimit", append([]string{"prlimit", fmt.Sprint("--nofile=", d.Descriptors)}, command.Args...)
+	}
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}, AmbientCaps: d.Capabilities}
+	d.Process, err = d.host.Start(command)
+	return err
 }
 
 // Client runs one of firesteel's client commands, and returns all that it printed.
@@ -76,7 +86,12 @@ func (d *Daemon) StartClient(stdin string, args ...string) (*Process, error) {
 
 // AddAsset copies a file to /assets/name.
 func (d *Daemon) AddAsset(path, name string) error {
-	return copyFile(path, filepath.Join(d.DataDir, "assets", name), 0o644)
+	return CopyFile(path, filepath.Join(d.DataDir, "assets", name), 0o644)
+}
+
+// WriteAsset makes /assets/name, in a folder that has had a start.
+func (d *Daemon) WriteAsset(name string, content []byte) error {
+	return d.host.Do(func() error { return os.WriteFile(filepath.Join(d.DataDir, "assets", name), content, 0o644) })
 }
 
 // AddGuestImage puts the guest's kernel and initrd under /assets/lab/.

@@ -50,6 +50,12 @@ func Nginx() (string, error) {
 	return filepath.Join(folder, "usr/sbin/nginx"), err
 }
 
+// TFTPD returns the path of Debian's tftpd-hpa, likewise.
+func TFTPD() (string, error) {
+	folder, err := cached("tftpd", func(folder, _ string) error { return unpack(folder, "tftpd-hpa") })
+	return filepath.Join(folder, "usr/sbin/in.tftpd"), err
+}
+
 // cached returns the folder of that name in the cache, and first has fill make it if it is not there.
 func cached(name string, fill func(folder, scratch string) error) (string, error) {
 	cache, err := os.UserCacheDir()
@@ -165,7 +171,8 @@ func addProgram(folder, program string) error {
 	return nil
 }
 
-func copyFile(from, to string, mode os.FileMode) error {
+// CopyFile also makes the folders that the copy is in.
+func CopyFile(from, to string, mode os.FileMode) error {
 	data, err := os.ReadFile(from)
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ type Lab struct {
 func Check() error {
 	for _, program := range []string{
 		"ip", "dnsmasq", "qemu-system-x86_64", "qemu-system-aarch64", "busybox", "cpio", "zstd", "apt-get",
-		"ipmi_sim", "curl", "sgdisk", "mkfs.fat", "mcopy", "mkfs.ext4",
+		"ipmi_sim", "curl", "sgdisk", "mkfs.fat", "mcopy", "mkfs.ext4", "nft",
 	} {
 		if _, err := exec.LookPath(program); err != nil {
 			return fmt.Errorf("%s is missing; `make test` installs it on Debian", program)
@@ -58,14 +58,25 @@ func Check() error {
 }
 
 // New makes the network. It has no DHCP server yet.
-func New() (_ *Lab, err error) {
+func New() (*Lab, error) { return newIn("") }
+
+// NewLab makes another network, which ends with this one at the latest.
+func (l *Lab) NewLab() (*Lab, error) {
+	inner, err := newIn(l.Dir)
+	if err == nil {
+		l.onClose(inner.Close)
+	}
+	return inner, err
+}
+
+func newIn(folder string) (_ *Lab, err error) {
 	l := new(Lab)
 	defer func() {
 		if err != nil {
 			l.Close()
 		}
 	}()
-	if l.Dir, err = os.MkdirTemp("", "firesteel-lab-"); err != nil {
+	if l.Dir, err = os.MkdirTemp(folder, "firesteel-lab-"); err != nil {
 		return nil, err
 	}
 	if err = os.Chmod(l.Dir, 0o755); err != nil {
@@ -156,5 +167,6 @@ func (l *Lab) Close() {
 	for _, closer := range slices.Backward(l.closers) {
 		closer()
 	}
+	l.closers = nil
 	os.RemoveAll(l.Dir)
 }

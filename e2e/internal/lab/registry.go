@@ -101,7 +101,7 @@ func (r *registry) addImage(name string, command []string, scratch string) error
 	}
 	// Kubernetes' programs need the loader, which ldd does not list for one that has no library.
 	const loader = "/lib64/ld-linux-x86-64.so.2"
-	if err := copyFile(loader, filepath.Join(scratch, loader), 0o755); err != nil {
+	if err := CopyFile(loader, filepath.Join(scratch, loader), 0o755); err != nil {
 		return err
 	}
 	var files bytes.Buffer

@@ -30,7 +30,7 @@ func (s variableStore) create(guest Guest) error {
 	if guest.ARM64 {
 		template = aavmfVars
 	}
-	if err := copyFile(guest.flash(template), string(s), 0o600); err != nil {
+	if err := CopyFile(guest.flash(template), string(s), 0o600); err != nil {
 		return err
 	}
 	var order []byte
