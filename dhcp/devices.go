@@ -2,8 +2,10 @@ package dhcp
 
 import (
 	"context"
+	"errors"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/ipv4"
@@ -18,7 +20,7 @@ type device struct {
 	name    string
 	index   int // that the sockets are bound to
 	sockets []*socket
-	trouble string // as it was last logged
+	trouble atomic.Pointer[error] // why it has no sockets
 }
 
 func (d *device) open(ctx context.Context) error {
@@ -61,7 +63,7 @@ func (d *device) close() {
 
 // attach brings the sockets in line with the host's interfaces, and reports whether it has opened any. One that was
 // made anew, as a bond or a VLAN is, has another index, and the old sockets would hear nothing.
-func (s *Server) attach(ctx context.Context, d *device, interfaces []net.Interface) (opened bool, err error) {
+func (d *device) attach(ctx context.Context, interfaces []net.Interface) (opened bool, err error) {
 	index, names := 0, []string(nil)
 	for _, each := range interfaces {
 		if names = append(names, each.Name); each.Name == d.name {
@@ -72,24 +74,26 @@ func (s *Server) attach(ctx context.Context, d *device, interfaces []net.Interfa
 		return false, nil
 	}
 	if d.close(); index == 0 && d.name != "" {
-		s.report(d, suggest.Unknown("interface", d.name, names))
+		d.trouble.Store(new(errors.New(suggest.Unknown("interface", d.name, names))))
 		return false, nil
 	}
 	if err := d.open(ctx); err != nil {
+		d.trouble.Store(&err)
 		return false, err
 	}
-	if d.index = index; d.trouble != "" {
-		d.trouble = ""
-		s.config.Log.Info("DHCP listens", "interface", d.name)
-	}
+	d.index = index
+	d.trouble.Store(nil)
 	return true, nil
 }
 
-func (s *Server) report(d *device, trouble string) {
-	if d.trouble == "" {
-		s.config.Log.Warn("DHCP waits for an interface, and listens there once it can", "interface", d.name, "cause", trouble)
+// Err says why the server does not listen on one of its interfaces now, or is nil.
+func (s *Server) Err() error {
+	for _, d := range s.devices {
+		if err := d.trouble.Load(); err != nil {
+			return *err
+		}
 	}
-	d.trouble = trouble
+	return nil
 }
 
 // followDevices has serve run each socket, now and as interfaces come, until ctx ends.
@@ -106,9 +110,7 @@ func (s *Server) followDevices(ctx context.Context, serve func([]*socket)) {
 			continue
 		}
 		for _, d := range s.devices {
-			if opened, err := s.attach(ctx, d, interfaces); err != nil {
-				s.report(d, err.Error())
-			} else if opened {
+			if opened, _ := d.attach(ctx, interfaces); opened { // Err has the error
 				serve(d.sockets)
 			}
 		}

@@ -63,7 +63,7 @@ type socket struct {
 }
 
 // Listen opens the server's ports. With named interfaces it binds to those alone, so that another DHCP
-// server can have the rest. One that is missing is warned of, and is served once it is there.
+// server can have the rest. One that is missing is served once it is there; see Err.
 func Listen(ctx context.Context, config Config) (*Server, error) {
 	interfaces, err := net.Interfaces()
 	if err != nil {
@@ -76,7 +76,7 @@ func Listen(ctx context.Context, config Config) (*Server, error) {
 	s := newServer(config)
 	for _, name := range names {
 		d := &device{name: name}
-		if _, err := s.attach(ctx, d, interfaces); err != nil {
+		if _, err := d.attach(ctx, interfaces); err != nil {
 			s.Close()
 			return nil, err
 		}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/e2e/internal/crowd"
+	"github.com/firesteel/firesteel/e2e/internal/lab"
 	. "github.com/firesteel/firesteel/internal/testkit"
 )
 
@@ -68,4 +70,26 @@ func TestBootsGoOnWhileTheDiskFailsAndWritesComeBackByThemselves(t *testing.T) {
 			Equal(t, "configs on a timeline", strings.Count(run(t, daemon, "events", crowd.Machine(machines).Name()), "Ignition spec"), 1)
 		})
 	}
+}
+
+func TestAStartOnAReadOnlyDiskServesNoInstallerUntilThatCanBeNoted(t *testing.T) {
+	hall, daemon := newHall(t)
+	Must(t, daemon.OwnDisk())
+	Must(t, crowd.Serve(daemon, 0))
+	Must(t, crowd.Apply(apiOf(t, daemon), "kind: Profile\nname: lab\nboot: {kernel: /assets/small}\ninstall: {}\n"+lab.Machine("node1", knownMAC)))
+	run(t, daemon, "provision", "node1", "--yes")
+	Must(t, daemon.Stop())
+	Must(t, daemon.Shell(`mount -o remount,ro "$PWD"`))
+	Must(t, daemon.Start())
+	script := func() string {
+		text, err := hall.Run(exec.Command("curl", "-sS", "--noproxy", "*", "-A", crowd.IPXEAgent, "http://"+crowd.Web.String()+"/ipxe?mac="+knownMAC))
+		Must(t, err)
+		return text
+	}
+	Contains(t, script(), "booting from the local disk")
+	Must(t, daemon.Shell(`mount -o remount,rw "$PWD"`))
+	for limit := time.Now().Add(time.Minute); explain(t, daemon, "node1").Action != api.ActionInstall && time.Now().Before(limit); {
+		time.Sleep(200 * time.Millisecond)
+	}
+	Contains(t, script(), "/assets/small")
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/netip"
 	"os/exec"
 	"strings"
@@ -21,18 +22,21 @@ func TestAnInterfaceThatComesLateOrChangesIsPickedUp(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			l := newLab(t)
 			daemon := serve(t, l, oneNode, append(args, "--interface", "eth1", "--interface", "eth0")...)
-			Contains(t, daemon.Output(), "DHCP waits for an interface", `unknown interface \"eth1\"; did you mean \"eth0\"?`)
+			logs := func(text string) { Must(t, daemon.WaitFor(text, time.Minute)) }
+			logs(`DHCP waits for an interface: unknown interface \"eth1\"; did you mean \"eth0\"?`)
+			Contains(t, fmt.Sprint(explain(t, daemon, "node1").Problems), `unknown interface "eth1"`)
 			ready := func() string {
 				output, err := l.Server.Run(exec.Command("curl", "-s", "--noproxy", "*", lab.APIURL+"/readyz"))
 				Must(t, err)
 				return strings.TrimSpace(output)
 			}
-			Contains(t, ready(), "503", "eth1, which this host does not have")
+			Contains(t, ready(), "503", "DHCP waits for an interface")
 
 			rack, err := l.NewHost()
 			Must(t, err)
 			plug := func() { Must(t, lab.Cable(l.Server, "eth1", "", rack, "eth0", "198.51.100.2/24")) }
 			plug()
+			logs("eth1 to have an IPv4 address")
 			Contains(t, ready(), "503", "eth1 to have an IPv4 address")
 			Must(t, l.Server.IP("addr add 198.51.100.10/24 dev eth1"))
 			awaitOffer(t, rack, "198.51.100.10")
@@ -41,6 +45,8 @@ func TestAnInterfaceThatComesLateOrChangesIsPickedUp(t *testing.T) {
 			Must(t, l.Server.IP("addr flush dev eth1", "addr add 198.51.100.11/24 dev eth1"))
 			awaitOffer(t, rack, "198.51.100.11")
 
+			Must(t, rack.IP("link set eth0 down"))
+			logs("eth1, which is down or has no carrier")
 			Must(t, l.Server.IP("link del eth1"))
 			plug()
 			Must(t, l.Server.IP("addr add 198.51.100.12/24 dev eth1"))

@@ -19,6 +19,7 @@ import (
 type outline struct {
 	rest  [sha256.Size]byte
 	texts []string
+	paths []string // of their files
 }
 
 // outlineOf is false for a config in which such a text may count for more.
@@ -32,9 +33,16 @@ func outlineOf(config string) (o outline, ok bool) {
 	if variant := child(root, "variant").Value; variant != "flatcar" && (variant != "fcos" || child(root, "version").Value == "1.0.0") {
 		return o, false
 	}
+	seen := map[string]bool{}
 	for _, file := range child(child(root, "storage"), "files").Content {
+		path := child(file, "path").Value
+		if seen[path] { // Butane may merge the two
+			return o, false
+		}
+		seen[path] = true
 		if contents := child(file, "contents"); len(contents.Content) == 2 {
 			if inline := child(contents, "inline"); inline.Kind == butaneyaml.ScalarNode && inline.ShortTag() == "!!str" {
+				o.paths = append(o.paths, path)
 				o.texts, inline.Value, inline.Style, inline.Tag = append(o.texts, inline.Value), "", 0, "cut out"
 			}
 		}
@@ -66,23 +74,37 @@ func appendShape(shape []byte, node *butaneyaml.Node) (_ []byte, ok bool) {
 	return shape, ok
 }
 
+func dataURL(text string) string {
+	url, _, _ := butaneutil.MakeDataURL([]byte(text), nil, false) // only compression can fail
+	return url
+}
+
 // sourceField is how a file's text stands in Ignition JSON. No string can hold this, since its quotes would be escaped.
 func sourceField(text string) []byte {
-	url, _, _ := butaneutil.MakeDataURL([]byte(text), nil, false) // only compression can fail
-	quoted, _ := json.Marshal(url)
+	quoted, _ := json.Marshal(dataURL(text))
 	return append([]byte(`"source":`), quoted...)
 }
 
 // stencil is the pieces of a translation around the texts of its outline.
 type stencil [][]byte
 
-// cutStencil is nil unless each text is in one place only, and in its order: Butane may move a file that it adds to.
+// cutStencil is nil unless each text is in its own file, in no other place, and in its order: Butane may move or drop a
+// file that it adds to.
 func cutStencil(o outline, translation []byte) (pieces stencil) {
+	type file struct {
+		Path     string
+		Contents struct{ Source string }
+	}
+	var config struct{ Storage struct{ Files []file } }
+	if json.Unmarshal(translation, &config) != nil {
+		return nil
+	}
 	rest := translation
-	for _, text := range o.texts {
-		field := sourceField(text)
+	for i, text := range o.texts {
+		field, own := sourceField(text), file{Path: o.paths[i]}
+		own.Contents.Source = dataURL(text)
 		before, after, found := bytes.Cut(rest, field)
-		if !found || bytes.Count(translation, field) != 1 {
+		if !found || bytes.Count(translation, field) != 1 || !slices.Contains(config.Storage.Files, own) {
 			return nil
 		}
 		pieces, rest = append(pieces, bytes.Clone(before)), after

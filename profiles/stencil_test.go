@@ -45,13 +45,18 @@ func TestOnlyWhatFilesHoldMayDifferUnderOneStencil(t *testing.T) {
 }
 
 func TestAStencilKeepsApartFilesThatButaneMoves(t *testing.T) {
-	const config = "variant: fcos\nversion: 1.6.0\ngrub: {users: [{name: root, password_hash: x}]}\n" +
-		"storage: {files: [{path: /a, contents: {inline: a}}, {path: /boot/grub2/user.cfg, contents: {inline: %s}}]}"
-	var s stencils
-	for _, text := range []string{"a", "b", "c"} {
-		got, want, _ := byStencil(&s, fmt.Sprintf(config, text))
-		Contains(t, want, "data:,"+text)
-		Equal(t, "the config", got, want)
+	const head = "variant: fcos\nversion: 1.6.0\ngrub: {users: [{name: root, password_hash: x}]}\n"
+	const merged = "{path: /boot/grub2/user.cfg, contents: {inline: X}}"
+	for _, files := range []string{
+		"{path: /a, contents: {inline: a}}, " + merged,
+		"{path: /a, contents: {source: 'data:,a'}}, " + merged + ", {path: /boot/grub2/user.cfg, contents: {source: 'data:,z'}}",
+	} {
+		var s stencils
+		for _, text := range []string{"a", "b", "c"} {
+			got, want, _ := byStencil(&s, head+"storage: {files: ["+strings.ReplaceAll(files, "X", text)+"]}")
+			Contains(t, want, "data:,a")
+			Equal(t, "the config", got, want)
+		}
 	}
 }
 

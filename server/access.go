@@ -24,6 +24,7 @@ func (s *Server) openAccess(context.Context) (err error) {
 	}
 	openTrail := func(backend store.Backend) (*audit.Trail, error) { return audit.Open(backend, s.config.Log) }
 	if s.audit, err = openOrReport(s, auditFile, "there is no audit trail, so changes are refused", openTrail); err != nil {
+		s.auditUnfit = true
 		s.audit, err = openTrail(s.counted(auditFile, unfitStore{err}))
 	}
 	return err

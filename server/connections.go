@@ -14,11 +14,11 @@ import (
 type connections struct {
 	limit int
 	mu    sync.Mutex
-	open  map[net.Conn]struct{}
+	open  map[net.Conn]bool // whether a handler has it
 }
 
 func newConnections(limit int) *connections {
-	return &connections{limit: limit, open: map[net.Conn]struct{}{}}
+	return &connections{limit: limit, open: map[net.Conn]bool{}}
 }
 
 func (c *connections) follow(conn net.Conn, state http.ConnState) {
@@ -32,19 +32,28 @@ func (c *connections) follow(conn net.Conn, state http.ConnState) {
 		defer c.mu.Unlock()
 		delete(c.open, conn)
 	default:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if _, admitted := c.open[conn]; admitted {
+			c.open[conn] = state == http.StateActive
+		}
 	}
 }
 
 // admit returns the connection that must go, if any.
 func (c *connections) admit(conn net.Conn) (surplus net.Conn) {
-	const sample, stalledAfter = 16, time.Second
+	const sample, stalledAfter, handlerGrace = 16, time.Second, 10 * time.Second
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.open) >= c.limit {
 		longest, looked := stalledAfter, 0
 		surplus = conn
-		for other := range c.open { // from a random place
-			if silence := listen.Silence(other); silence > longest {
+		for other, handled := range c.open { // from a random place
+			silence, backlog := listen.Silence(other)
+			if handled && !backlog { // it may be waiting for us
+				silence -= handlerGrace
+			}
+			if silence > longest {
 				surplus, longest = other, silence
 			}
 			if looked++; looked == sample {
@@ -52,7 +61,7 @@ func (c *connections) admit(conn net.Conn) (surplus net.Conn) {
 			}
 		}
 	}
-	c.open[conn] = struct{}{}
+	c.open[conn] = false
 	delete(c.open, surplus)
 	return surplus
 }

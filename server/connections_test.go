@@ -22,7 +22,9 @@ func TestAtTheLimitOnlyAStalledConnectionMakesWay(t *testing.T) {
 		t.Cleanup(func() { _, _ = client.Close(), conn.Close() })
 		return conn
 	}
-	c, stalled, busy := newConnections(2), accept(), accept()
+	c, waiting, stalled, busy := newConnections(3), accept(), accept(), accept()
+	Equal(t, "one that waits for its handler", c.admit(waiting), nil)
+	c.follow(waiting, http.StateActive)
 	Equal(t, "the first", c.admit(stalled), nil)
 	Equal(t, "the second", c.admit(busy), nil)
 	time.Sleep(1200 * time.Millisecond)

@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/firesteel/firesteel/dhcp"
-	"github.com/firesteel/firesteel/internal/wait"
 	"github.com/firesteel/firesteel/server/internal/leases"
 	"github.com/firesteel/firesteel/server/internal/netboot"
 	"github.com/firesteel/firesteel/store"
@@ -41,11 +37,8 @@ func (s *Server) listenDHCP(ctx context.Context, firmware *netboot.Handlers) err
 		return err
 	}
 	s.add(s.dhcp.Run, s.dhcp.Close)
-	if s.serveNetworks(networks); len(networks) < len(s.config.DHCPNetworks) {
-		host, _ := hostAddresses() // it has just been read
-		s.config.Log.Warn("DHCP waits for an interface's address, and gives addresses in its network once it has one", "interface", strings.Join(s.config.unaddressed(host), ","))
-		s.tasks = append(s.tasks, s.awaitNetworks)
-	}
+	s.serveNetworks(networks)
+	s.tasks = append(s.tasks, s.watchDHCP)
 	return nil
 }
 
@@ -77,35 +70,4 @@ func (s *Server) serveNetworks(networks []dhcp.Network) {
 			s.config.Log.Warn(doubt)
 		}
 	}
-}
-
-// awaitNetworks serves each network once its interface has an address.
-func (s *Server) awaitNetworks(ctx context.Context) error {
-	for last := ""; len(s.subnets) < len(s.config.DHCPNetworks) && wait.For(ctx, time.Second); {
-		networks, err := s.config.networks()
-		if s.serveNetworks(networks); err != nil && err.Error() != last {
-			last = err.Error()
-			s.config.Log.Error("a DHCP network cannot be served", "error", err)
-		}
-	}
-	return nil
-}
-
-// unready says what keeps the daemon from answering machines, or is "".
-func (s *Server) unready() string {
-	if s.config.DHCP == Off {
-		return ""
-	}
-	host, _ := hostAddresses()
-	for _, name := range s.config.unaddressed(host) {
-		if _, err := net.InterfaceByName(name); err != nil {
-			return "DHCP waits for the interface " + name + ", which this host does not have"
-		} else if s.config.Advertise == "" {
-			return "DHCP waits for the interface " + name + " to have an IPv4 address"
-		}
-	}
-	if _, err := s.config.networks(); err != nil {
-		return err.Error()
-	}
-	return ""
 }

@@ -189,7 +189,7 @@ func (s *Server) listenAPI(ctx context.Context) error {
 	}
 	config := rest.Config{
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Access: s.access, Audit: s.audit,
-		Backup: s.data.backup, BackedUp: s.metrics.BackedUp, Stopping: s.stopping, Unready: s.unready, Log: s.config.Log,
+		Backup: s.data.backup, BackedUp: s.metrics.BackedUp, Stopping: s.stopping, Unready: func() string { return s.dhcpObstacle().brief }, Log: s.config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases,
 		DHCP: s.config.DHCP, Control: s.control, Clusters: s.clusters,
 		Lister: &listing.Lister{Inventory: s.inventory, Discovered: s.discovered, Explainer: s.explainer, Clusters: s.clusters, Driver: s.driver},

@@ -15,7 +15,10 @@ import (
 )
 
 // Load applies the files in Config.Load, all or none. It may be called again while the server runs.
-func (s *Server) Load(ctx context.Context) error {
+func (s *Server) Load(ctx context.Context) error { return s.load(ctx, nil) }
+
+// load refuses to undo an edit that was made after since, unless that is nil.
+func (s *Server) load(ctx context.Context, since *inventory.View) error {
 	files, err := manifest.ReadPaths(s.config.Load, nil)
 	if err != nil {
 		return fmt.Errorf("--load: %w", err)
@@ -31,7 +34,15 @@ func (s *Server) Load(ctx context.Context) error {
 		}
 		return act.Announce(touched...)
 	})
-	result, err := s.control.Load(ctx, inventory.Write{Apply: documents, Offline: true}) // a start must not wait for the internet
+	unedited := func(view *inventory.View) error {
+		for _, document := range documents {
+			if meta := document.Resource.Metadata(); since != nil && view.Get(meta.Kind, meta.Name) != since.Get(meta.Kind, meta.Name) {
+				return fmt.Errorf("the %s %q was edited meanwhile; SIGHUP applies the files over that", meta.Kind.Singular(), meta.Name)
+			}
+		}
+		return nil
+	}
+	result, err := s.control.Load(ctx, inventory.Write{Apply: documents, Require: unedited, Offline: true}) // a start must not wait for the internet
 	endOwn(act, err)
 	if err == nil {
 		inventory.Log(s.config.Log, result)
@@ -44,14 +55,14 @@ func (s *Server) loadAtStart(ctx context.Context) error {
 	unstored := func(err error) bool {
 		return errors.Is(err, inventory.ErrUnstored) || errors.Is(err, audit.ErrUnwritable)
 	}
-	err := s.Load(ctx)
-	if !unstored(err) {
+	err, atStart := s.Load(ctx), s.inventory.View()
+	if !unstored(err) || s.auditUnfit { // which no wait mends
 		return err
 	}
 	s.config.Log.Error("the --load files cannot be stored; what was stored before is served, and it is tried again", "error", err)
 	s.tasks = append(s.tasks, func(ctx context.Context) error {
-		for pause := time.Second; unstored(err) && wait.For(ctx, pause); pause = min(2*pause, time.Minute) {
-			if err = s.Load(ctx); err != nil && !unstored(err) {
+		for pause := time.Second; unstored(err) && wait.For(ctx, pause); pause = min(2*pause, 15*time.Second) {
+			if err = s.load(ctx, atStart); err != nil && !unstored(err) {
 				s.config.Log.Error("the --load files were refused, and the last good state is served", "error", err)
 			}
 		}

@@ -93,7 +93,7 @@ func TestMetricsFollowAnInstall(t *testing.T) {
 		Equal(t, "whether "+name+" is above 0", series(t, d.scrape())["firesteel_"+name] > 0, true)
 	}
 	Must(t, d.data.store.Close())
-	d.api("POST", "/api/v1/machines/node3/adopt", "").is(t, 500)
+	d.api("POST", "/api/v1/machines/node3/adopt", "").is(t, 503)
 	d.measures(map[string]float64{"store_commits_total{outcome=failed,store=firesteel}": 1})
 }
 

@@ -142,7 +142,7 @@ func (n DHCPNetwork) checkReach(host []hostAddress, interfaces []string) error {
 			n.Subnet, describeHost(host))}
 	}
 	if len(local) > 0 && !slices.ContainsFunc(local, listened) {
-		return n.fault("", "%s is on %s, where DHCP does not listen; add --interface %[2]s", n.Subnet, local[0].link)
+		return n.fault("", "%s is on %s, and DHCP listens only on %s; add --interface %[2]s", n.Subnet, local[0].link, strings.Join(interfaces, ", "))
 	}
 	return nil
 }

@@ -42,6 +42,7 @@ type Server struct {
 	data       *dataDir
 	access     *access.Keeper
 	audit      *audit.Trail
+	auditUnfit bool
 	address    bootAddress
 	lastURL    atomic.Pointer[knownURL]
 	site       render.Site
@@ -78,7 +79,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, timeline: timeline.New(), discovered: discovery.New(config.Discover), stopping: make(chan struct{})}
-	for _, step := range []task{s.prepareMonitoring, s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.endRestoredWork, s.listen, s.loadAtStart} {
+	for _, step := range []task{s.prepareMonitoring, s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.endRestoredWork, s.probeStore, s.listen, s.loadAtStart} {
 		if err := step(ctx); err != nil {
 			s.closers.close()
 			return nil, err

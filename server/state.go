@@ -16,6 +16,7 @@ import (
 	"github.com/firesteel/firesteel/bmc"
 	"github.com/firesteel/firesteel/internal/catalogue"
 	"github.com/firesteel/firesteel/internal/loaderset"
+	"github.com/firesteel/firesteel/internal/wait"
 	"github.com/firesteel/firesteel/ipxe"
 	"github.com/firesteel/firesteel/server/internal/clusters"
 	"github.com/firesteel/firesteel/server/internal/control"
@@ -118,7 +119,7 @@ func (s *Server) prepareDriver(context.Context) error {
 	})
 	s.fence = &fence.Fence{Networks: s.config.BootNetworks, Inventory: s.inventory, Timeline: s.timeline, Log: s.config.Log}
 	s.explainer = &explain.Explainer{
-		Fence:    s.fence,
+		Fence: s.fence, DHCPObstacle: func() string { return s.dhcpObstacle().detail },
 		Timeline: s.timeline, Site: s.site, Discovered: s.discovered, Matchbox: s.matchbox, Folder: s.folder, URL: s.bootURL, Interfaces: s.config.Interfaces,
 		Releases: s.releases, Clusters: s.clusters, DHCPOff: s.config.DHCP == Off, TFTPOff: s.config.TFTP == Off, HTTPOff: s.config.HTTP == Off,
 	}
@@ -156,6 +157,19 @@ func (s *Server) endRestoredWork(ctx context.Context) error {
 	}
 	s.config.Log.Info("started from a backup: open attempts are ended, rollouts are halted, and claims are paused until `firesteel claims resume`")
 	return os.Remove(s.data.path(restoredFile))
+}
+
+// probeStore keeps installers back for as long as the disk takes no write.
+func (s *Server) probeStore(context.Context) error {
+	if err := s.inventory.Probe(); err != nil {
+		s.config.Log.Error("the open attempts get no installer until the store takes writes", "error", err)
+		s.tasks = append(s.tasks, func(ctx context.Context) error {
+			for wait.For(ctx, 2*time.Second) && s.inventory.Probe() != nil {
+			}
+			return nil
+		})
+	}
+	return nil
 }
 
 func (s *Server) restoreEvents() error {

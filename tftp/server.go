@@ -114,13 +114,6 @@ func (s *Server) Run(ctx context.Context) error {
 }
 
 func (s *Server) handle(ctx context.Context, packet []byte, local netip.Addr, client netip.AddrPort) {
-	s.mu.Lock()
-	current := s.sessions[client]
-	s.mu.Unlock()
-	var shared *sharedPort
-	if current != nil {
-		shared, _ = current.channel.(*sharedPort)
-	}
 	switch opcode(packet) {
 	case opWrite:
 		s.refuse(local, client, codeForbidden, "this server is read-only")
@@ -136,16 +129,21 @@ func (s *Server) handle(ctx context.Context, packet []byte, local netip.Addr, cl
 				return
 			}
 		}
-		if current != nil && current.request == request && !current.finishing.Load() {
-			return // a repeat, which the running transfer answers
-		}
-		if shared != nil {
-			shared.Close() // two transfers between the same ports cannot be told apart
-		}
 		favoured := s.config.Favour != nil && s.config.Favour(client.Addr())
-		s.admit(ctx, func(a *admission) { a.join(ticket{request, local, client, favoured, time.Now()}) })
+		s.admit(ctx, func(a *admission) {
+			current := s.sessions[client]
+			if current != nil && current.request == request && !current.finishing.Load() {
+				return // a repeat, which the running transfer answers
+			}
+			if shared := current.shared(); shared != nil {
+				shared.Close() // two transfers between the same ports cannot be told apart
+			}
+			a.join(ticket{request, local, client, favoured, time.Now()})
+		})
 	default:
-		if shared != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if shared := s.sessions[client].shared(); shared != nil {
 			shared.deliver(packet)
 		}
 	}

@@ -48,6 +48,14 @@ type session struct {
 	ended    error         // why the client or the network ended the transfer
 }
 
+// shared is nil unless s, which may be nil, runs on the server's own port.
+func (s *session) shared() (port *sharedPort) {
+	if s != nil {
+		port, _ = s.channel.(*sharedPort)
+	}
+	return port
+}
+
 // send transfers content, and returns how many bytes it sent.
 func (s *session) send(content io.ReadSeeker) (int64, error) {
 	size, err := content.Seek(0, io.SeekEnd)

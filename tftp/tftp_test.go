@@ -320,7 +320,7 @@ func TestTheLinesTakeTurnsAndTheFavouredHaveRoomOfTheirOwn(t *testing.T) {
 	join(true, now, 21, 22, 23)
 	Equal(t, "the favoured", started(), "[21]")
 	a.count(new(ticket), -7)
-	Equal(t, "in turn, without the one that no longer asks", started(), "[8 22 10 23]")
+	Equal(t, "in turn, without the one that no longer asks", started(), "[8 22 23 10]")
 	for port := range uint16(2 * maxWaiting) {
 		join(false, now, port)
 	}

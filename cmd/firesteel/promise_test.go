@@ -23,7 +23,7 @@ func TestPromisedCommands(t *testing.T) {
 	new(matchboxSettings).flags().VisitAll(func(f *flag.Flag) { // which cobra does not see
 		facts["firesteel matchbox -"+f.Name] = flagTraits(pflag.PFlagFromGoFlag(f))
 	})
-	facts.Hold(t, "testdata/commands.txt", breaksCommands)
+	facts.Hold(t, "testdata/promised/commands.txt", breaksCommands)
 }
 
 func commandFacts(root *cobra.Command) promise.Facts {

@@ -76,7 +76,7 @@ func (w work) compare(v *verdicts, contenders ...*contender) error {
 	if w.cpuTarget > 0 {
 		v.atMost("CPU for each, to "+w.peer, ratio(costs[0], costs[1]), w.cpuTarget)
 	}
-	if rates[2] != nil && w.target > 0 {
+	if rates[2] != nil {
 		v.atLeast("large fleet, with "+spread(rates[2])+", to small", ratio(rates[2], rates[0]), scaleTarget)
 	}
 	return nil

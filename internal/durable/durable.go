@@ -32,10 +32,12 @@ func write(path string, fill func(*os.File) error, publish func(temporary, path 
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	if err := fill(file); err != nil {
-		return err
+	if err = fill(file); err == nil {
+		err = file.Sync()
 	}
-	if err := file.Sync(); err != nil {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == file.Name() {
+		return fmt.Errorf("cannot create %s: %w", path, failure.Err)
+	} else if err != nil {
 		return err
 	}
 	if err := publish(file.Name(), path); err != nil {

@@ -20,17 +20,17 @@ func dropWhenStalled(fd int, stall time.Duration) error {
 	return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(stall.Milliseconds()))
 }
 
-// Silence is how long no data has gone to the peer of conn, or 0 if that cannot be told.
-func Silence(conn net.Conn) (silence time.Duration) {
+// Silence is how long no data has gone to the peer of conn, or 0 if that cannot be told. With backlog, some waits to.
+func Silence(conn net.Conn) (silence time.Duration, backlog bool) {
 	if tcp := tcpOf(conn); tcp != nil {
 		raw, _ := tcp.SyscallConn()        // it fails only for nil
 		_ = raw.Control(func(fd uintptr) { // and this only once that is closed
 			if info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
-				silence = time.Duration(info.Last_data_sent) * time.Millisecond
+				silence, backlog = time.Duration(info.Last_data_sent)*time.Millisecond, info.Unacked > 0 || info.Notsent_bytes > 0
 			}
 		})
 	}
-	return silence
+	return silence, backlog
 }
 
 // Descriptors is how many files and sockets this process may have open.

@@ -20,7 +20,7 @@ func bindToDevice(_ int, device string) error {
 func dropWhenStalled(int, time.Duration) error { return nil }
 
 // Silence cannot be told here.
-func Silence(net.Conn) time.Duration { return 0 }
+func Silence(net.Conn) (silence time.Duration, backlog bool) { return 0, false }
 
 // Descriptors is a guess here.
 func Descriptors() int { return 4096 }

@@ -54,6 +54,10 @@ func (h *routes) noCloud(w http.ResponseWriter, r *http.Request) {
 		files, _, err := t.decision.Profile.CloudInit(t.input)
 		return files, err
 	})
+	if h.overtaken(&t) {
+		h.noCloud(w, r)
+		return
+	}
 	if err != nil {
 		t.refuse(w, api.StepConfig, err)
 		return

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/mod/semver"
 
@@ -105,6 +106,16 @@ func (t *target) admit(w http.ResponseWriter, ticket string) bool {
 	return false
 }
 
+// overtaken reports whether a write has changed the decision since, such as a cancel while a rendering waited its turn.
+func (h *routes) overtaken(t *target) bool {
+	view := h.Inventory.View()
+	if view == t.view {
+		return false
+	}
+	now := decision.Decide(view, h.Discovered, t.mac, time.Now())
+	return now.Action != t.decision.Action || now.Ticket != t.decision.Ticket || now.Profile != t.decision.Profile
+}
+
 func (t *target) key() render.Key {
 	return render.Key{
 		Profile: t.decision.Profile, Machine: t.input.Machine, Secrets: t.view.SecretsVersion(),
@@ -151,6 +162,10 @@ func (h *routes) config(w http.ResponseWriter, r *http.Request) {
 		config, _, err := t.decision.Profile.Ignition(t.input)
 		return config, err
 	})
+	if h.overtaken(&t) {
+		h.config(w, r)
+		return
+	}
 	if err != nil {
 		t.refuse(w, api.StepConfig, err)
 		return

@@ -61,12 +61,11 @@ func New(config Config) http.Handler {
 	limit := func(base, perMachine int) func() int {
 		return func() int { return base + perMachine*config.Inventory.View().Count(api.KindMachine) }
 	}
-	turns := new(render.Turns)
 	h := &routes{
 		Config:  config,
-		scripts: render.NewCache(turns, limit(4<<20, 1<<10), func(s script) int { return len(s.text) }),
-		configs: render.NewCache(turns, limit(16<<20, 1<<10), func(c profiles.Config) int { return len(c.JSON) }),
-		seeds:   render.NewCache(turns, limit(8<<20, 1<<10), func(n profiles.NoCloud) int { return len(n.UserData) + len(n.VendorData) + len(n.NetworkConfig) }),
+		scripts: render.NewCache(limit(4<<20, 1<<10), func(s script) int { return len(s.text) }),
+		configs: render.NewCache(limit(16<<20, 1<<10), func(c profiles.Config) int { return len(c.JSON) }),
+		seeds:   render.NewCache(limit(8<<20, 1<<10), func(n profiles.NoCloud) int { return len(n.UserData) + len(n.VendorData) + len(n.NetworkConfig) }),
 	}
 	router := chi.NewRouter()
 	router.Use(middleware.GetHead)

@@ -62,6 +62,13 @@ func (h *routes) script(w http.ResponseWriter, t *target, loader render.Loader) 
 		key.Loader = loader
 		script, err = h.scripts.Get(t.request.Context(), key, build)
 	}
+	if h.overtaken(t) {
+		if again, ok := h.resolve(w, t.request); ok {
+			again.own = t.own
+			h.script(w, &again, loader)
+		}
+		return
+	}
 	if err != nil {
 		t.refuse(w, api.StepScript, err)
 		return

@@ -30,6 +30,8 @@ type Explainer struct {
 	Releases   *releases.Keeper
 	Clusters   *clusters.Keeper
 	Fence      *fence.Fence
+	// DHCPObstacle, if set, says what keeps DHCP from answering, or is "".
+	DHCPObstacle func() string
 	// URL gives the boot files' address for a request that arrived on local.
 	URL                       func(local netip.Addr) string
 	Interfaces                []string
@@ -95,6 +97,11 @@ func (e *Explainer) decided(view *inventory.View, d decision.Decision, mac api.M
 			explanation.Problems = append(explanation.Problems, releases.Describe(files))
 		default:
 			explanation.Reasons = append(explanation.Reasons, releases.Describe(files))
+		}
+	}
+	if e.DHCPObstacle != nil {
+		if obstacle := e.DHCPObstacle(); obstacle != "" {
+			explanation.Problems = append(explanation.Problems, obstacle)
 		}
 	}
 	if node := e.Clusters.Explain(view, d.Machine, d.State); node != "" {

@@ -61,7 +61,8 @@ type Inventory struct {
 	config   Config
 	view     atomic.Pointer[View]
 	writing  sync.Mutex
-	doubtful bool // under writing: a commit has failed, and may have reached the store all the same
+	probed   map[string]bool // under writing: the attempts that only a probe has marked as unstored
+	doubtful bool            // under writing: a commit has failed, and may have reached the store all the same
 }
 
 // Open loads the inventory.
@@ -69,7 +70,7 @@ func Open(config Config) (*Inventory, error) {
 	if config.Transitioned == nil {
 		config.Transitioned = func(Transition) {}
 	}
-	inventory := &Inventory{config: config}
+	inventory := &Inventory{config: config, probed: map[string]bool{}}
 	return inventory, inventory.load()
 }
 
@@ -191,6 +192,9 @@ func (i *Inventory) commit(ctx context.Context, work *work, p *plan) (err error)
 		return err
 	}
 	if err := i.config.Backend.Commit(p.base.version, changes); err != nil {
+		for _, m := range p.draft.moves {
+			delete(i.probed, nameKey(m.machine.Name))
+		}
 		i.view.Store(p.withUnstored())
 		if i.doubtful = true; i.catchUp() != nil || i.View().version != p.base.version {
 			return fmt.Errorf("%w safely, and it may have taken effect: %w", ErrUnstored, err)

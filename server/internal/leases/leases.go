@@ -156,7 +156,7 @@ func (f *File) flush(batch []write) {
 	}
 	err := f.commit(latest)
 	if err != nil && !f.failing {
-		f.log.Error("cannot store leases, so none is given or renewed; check the data folder's disk", "error", err)
+		f.log.Error("cannot store leases, so a client gets no more than the rest of one that is stored; check the data folder's disk", "error", err)
 	} else if err == nil && f.failing {
 		f.log.Info("leases are stored again")
 	}

@@ -28,7 +28,7 @@ type Key struct {
 type Cache[T any] struct {
 	size  func(T) int
 	limit func() int
-	turns *Turns
+	turns turns
 
 	mu      sync.RWMutex
 	entries map[api.MAC]*cached[T]
@@ -41,11 +41,11 @@ type cached[T any] struct {
 }
 
 // NewCache returns a cache of about limit bytes, as measured by size.
-func NewCache[T any](turns *Turns, limit func() int, size func(T) int) *Cache[T] {
-	return &Cache[T]{size: size, limit: limit, turns: turns, entries: map[api.MAC]*cached[T]{}}
+func NewCache[T any](limit func() int, size func(T) int) *Cache[T] {
+	return &Cache[T]{size: size, limit: limit, entries: map[api.MAC]*cached[T]{}}
 }
 
-// Get returns the rendering for key. It calls render without a lock, so that no machine waits for another's template.
+// Get returns the rendering for key. It calls render in its turn, and without a lock.
 func (c *Cache[T]) Get(ctx context.Context, key Key, render func() (T, error)) (T, error) {
 	c.mu.RLock()
 	entry := c.entries[key.MAC]
@@ -53,7 +53,7 @@ func (c *Cache[T]) Get(ctx context.Context, key Key, render func() (T, error)) (
 	if entry != nil && entry.key == key {
 		return entry.value, nil
 	}
-	done, err := c.turns.Take(ctx)
+	done, err := c.turns.take(ctx, key.Profile)
 	if err != nil {
 		return *new(T), err
 	}

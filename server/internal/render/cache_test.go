@@ -9,11 +9,12 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	. "github.com/firesteel/firesteel/internal/testkit"
+	"github.com/firesteel/firesteel/profiles"
 )
 
 func TestTheCacheKeepsEachMACsLatestAndNoFailure(t *testing.T) {
 	const limit = 2 * (1000 + entryOverhead)
-	cache := NewCache(new(Turns), func() int { return limit }, func(size int) int { return size })
+	cache := NewCache(func() int { return limit }, func(size int) int { return size })
 	renders := 0
 	get := func(id byte, ticket string, size int, err error) {
 		_, _ = cache.Get(t.Context(), Key{MAC: api.MAC{id}, Ticket: ticket}, func() (int, error) { renders++; return size, err })
@@ -38,13 +39,23 @@ func TestTheCacheKeepsEachMACsLatestAndNoFailure(t *testing.T) {
 
 func TestSlowTemplatesKeepOthersWaitingOnlyBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var turns Turns
+		var turns turns
+		slow, other := new(profiles.Profile), new(profiles.Profile)
 		started := time.Now()
 		for range 2*runtime.GOMAXPROCS(0) + 1 {
 			Equal(t, "the wait while there is room", time.Since(started), 0)
-			_, err := turns.Take(t.Context())
+			_, err := turns.take(t.Context(), slow)
 			Must(t, err)
 		}
 		Equal(t, "the wait behind them", time.Since(started), countsFor)
+		for range 1000 {
+			go func() { _, _ = turns.take(t.Context(), slow) }()
+		}
+		synctest.Wait()
+		done, err := turns.take(t.Context(), other)
+		Must(t, err)
+		done()
+		Equal(t, "with that of another profile", time.Since(started), countsFor)
+		Equal(t, "lines", len(turns.lines), 1)
 	})
 }

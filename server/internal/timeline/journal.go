@@ -57,6 +57,9 @@ func (j *Journal) Restore(backend store.Backend, keep func(mac api.MAC, machine 
 		}
 		return nil
 	})
+	if len(j.foreign) > 0 {
+		j.log.Warn("some stored records are no machine's events, and are dropped", "count", len(j.foreign))
+	}
 	t.recent, j.lines.logged = latest(t.known), t.lastID
 	if err == nil {
 		j.backend, j.version = backend, version

@@ -151,10 +151,14 @@ func (t *Timeline) lookUp(mac api.MAC) (h history, whileUnknown []*Event) {
 	return h, whileUnknown
 }
 
-// Backward yields the events that mac has had as a known one, the latest first. It makes no more than are taken.
+// Backward yields the events of mac, the latest first. It makes no more than are taken.
 func (t *Timeline) Backward(mac api.MAC) iter.Seq[*Event] {
 	return func(yield func(*Event) bool) {
-		h, _ := t.lookUp(mac)
+		h, whileUnknown := t.lookUp(mac)
+		if len(whileUnknown) > 0 {
+			slices.Backward(t.Of([]api.MAC{mac}))(func(_ int, event *Event) bool { return yield(event) })
+			return
+		}
 		u := h.unpack()
 		for _, m := range slices.Backward(u.marks) {
 			if !yield(u.event(mac, m)) {

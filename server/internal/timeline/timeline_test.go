@@ -52,6 +52,20 @@ func TestFloodsAreBoundedAndPushOutNoBoot(t *testing.T) {
 	Equal(t, "after many boots", len(timeline.Of([]api.MAC{mac})), eventsPerMAC)
 }
 
+func TestBackwardHasTheEventsOfAnUnknownMACToo(t *testing.T) {
+	timeline := New()
+	latestFirst := func() (steps []api.Step) {
+		for event := range timeline.Backward(mac) {
+			steps = append(steps, event.Step)
+		}
+		return steps
+	}
+	timeline.Record(NewEvent(api.StepLoader, nil, mac, netip.Addr{}, time.Now()))
+	Equal(t, "while it is unknown", fmt.Sprint(latestFirst()), "[loader]")
+	record(timeline, api.StepScript, 1)
+	Equal(t, "once it is known", fmt.Sprint(latestFirst()), "[script loader]")
+}
+
 func TestAnAddressNamesAMachineForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		timeline, address := New(), netip.MustParseAddr("192.0.2.100")
