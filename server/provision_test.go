@@ -1,8 +1,12 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
 	"regexp"
 	"strings"
 	"testing"
@@ -12,6 +16,7 @@ import (
 	"github.com/firesteel/firesteel/api/client"
 	"github.com/firesteel/firesteel/internal/agentwire"
 	. "github.com/firesteel/firesteel/internal/testkit"
+	"github.com/firesteel/firesteel/server/internal/boothttp"
 )
 
 const (
@@ -302,4 +307,20 @@ func TestAForcedDeleteContactsNoBMCAndLeavesNothing(t *testing.T) {
 	d.mustApply(node(1, ""))
 	d.send("POST", url+"/start", hardware).is(t, 410)
 	d.goesToDisk(mac1)
+}
+
+func TestACancelReachesARequestThatWasDecidedBeforeIt(t *testing.T) {
+	d := startInstaller(t, ownInstaller+node(1, ""))
+	d.order("provision?confirm=true").is(t, 200)
+	routes := boothttp.New(boothttp.Config{
+		Inventory: d.inventory, Timeline: d.timeline, Site: d.site, Discovered: d.discovered, Releases: d.releases,
+		URL: func(netip.Addr) string { // which is asked between the decision and the rendering
+			d.order("cancel")
+			return d.bootURL()
+		},
+	})
+	reply := httptest.NewRecorder()
+	ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, d.addresses.HTTP)
+	routes.ServeHTTP(reply, httptest.NewRequestWithContext(ctx, http.MethodGet, "/ipxe?mac="+mac1, nil))
+	Contains(t, reply.Body.String(), "booting from the local disk")
 }

@@ -164,7 +164,8 @@ func (s *Server) probeStore(context.Context) error {
 	if err := s.inventory.Probe(); err != nil {
 		s.config.Log.Error("the open attempts get no installer until the store takes writes", "error", err)
 		s.tasks = append(s.tasks, func(ctx context.Context) error {
-			for wait.For(ctx, 2*time.Second) && s.inventory.Probe() != nil {
+			for err != nil && wait.For(ctx, 2*time.Second) {
+				err = s.inventory.Probe()
 			}
 			return nil
 		})

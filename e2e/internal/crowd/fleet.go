@@ -65,7 +65,7 @@ ignition: |
 `
 }
 
-// UnitOfItsOwn, after Profile, has each machine's config differ in more than what its files hold.
+// UnitOfItsOwn follows Profile, and has each machine's config differ in more than what its files hold.
 const UnitOfItsOwn = `      - name: greet.service
         contents: |
           [Service]
