@@ -186,7 +186,13 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		documents, findings := Parse(File{Data: []byte(text)})
 		for i := 0; len(findings) == 0 && i < len(documents); i++ {
-			want, err := json.Marshal(documents[i].Resource)
+			document := documents[i]
+			if document.IsRow() { // which is checked only now
+				if document, _, _ = document.Over(nil); document == nil {
+					continue
+				}
+			}
+			want, err := json.Marshal(document.Resource)
 			Must(t, err)
 			Equal(t, "reread", parse(string(want)), string(want))
 		}
