@@ -86,6 +86,11 @@ func (w *pageWalker) walk(id uint64) error {
 		return err
 	}
 	defer func() { w.spare = append(w.spare, page) }()
+	return w.walkEntries(id, page)
+}
+
+// walkEntries takes the page of that ID, or one that a small bucket in it holds itself.
+func (w *pageWalker) walkEntries(id uint64, page []byte) (err error) {
 	flags, count := order.Uint16(page[8:]), int(order.Uint16(page[10:]))
 	if flags != leafFlag && (flags != branchFlag || count == 0) {
 		return fmt.Errorf("page %d is of no known type", id)
@@ -102,11 +107,13 @@ func (w *pageWalker) walk(id uint64) error {
 		if flags == branchFlag {
 			err = w.walk(order.Uint64(element[8:]))
 		} else if order.Uint32(element)&bucketFlag != 0 {
-			value := element[order.Uint32(element[4:])+order.Uint32(element[8:]):]
+			value := element[order.Uint32(element[4:])+order.Uint32(element[8:]) : end]
 			if root := order.Uint64(value); root != 0 {
 				err = w.walk(root)
-			} else if inline := value[16:]; order.Uint16(inline[8:]) != leafFlag { // a small bucket holds its one page itself
+			} else if inline := value[16:]; order.Uint16(inline[8:]) != leafFlag {
 				err = fmt.Errorf("a bucket in page %d is of no known type", id)
+			} else {
+				err = w.walkEntries(id, inline)
 			}
 		}
 	}

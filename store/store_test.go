@@ -136,6 +136,18 @@ func TestADamagedPageHeaderIsRefusedOrHarmless(t *testing.T) {
 	}
 }
 
+func TestAHugeEntryInASmallBucketIsRefusedUnread(t *testing.T) {
+	whole, _ := filledFile(t)
+	// The sizes of the key and of the value come just before the key.
+	sizes := func(key, value uint32) []byte {
+		return append(order.AppendUint32(order.AppendUint32(nil, key), value), formatKey...)
+	}
+	for _, damaged := range [][]byte{sizes(1<<30, 1), sizes(6, 1<<30)} {
+		_, err := openDamaged(t, bytes.ReplaceAll(whole, sizes(6, 1), damaged))
+		Fails(t, err, "is damaged", "runs past its end")
+	}
+}
+
 func TestAFileThatCannotBeOpenedIsNotCalledDamaged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "db")
 	Must(t, os.Symlink("on-a-disk-that-is-not-mounted", path))
