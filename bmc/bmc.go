@@ -46,6 +46,8 @@ type Target struct {
 	MACs     []api.MAC
 	Firmware api.Firmware // "" if unknown: Redfish then leaves the mode alone, and IPMI asks for UEFI
 	BMC      api.BMC      // valid, with Password filled in
+	// Permit, if set, is asked just before each command that changes anything. Its error ends the operation, which then wraps it.
+	Permit func(context.Context) error
 }
 
 // Device is something to boot from.
@@ -100,7 +102,7 @@ func (f *Fleet) SetPower(ctx context.Context, target Target, change api.PowerCha
 		if err := s.checkMachine(ctx); err != nil {
 			return err
 		}
-		power.client = s.client
+		power.session = s
 		return power.run(ctx, steps)
 	})
 	return powerState(power.state), err
@@ -120,6 +122,9 @@ func (f *Fleet) SetNextBoot(ctx context.Context, target Target, device Device) e
 	}
 	return c.inSession(ctx, changeTime, func(ctx context.Context, s *session) error {
 		if err := s.checkMachine(ctx); err != nil {
+			return err
+		}
+		if err := s.askLeave(ctx); err != nil {
 			return err
 		}
 		_, err := s.client.SetBootDevice(ctx, string(device), false, target.Firmware != api.BIOS)

@@ -81,6 +81,9 @@ func (c *control) inTurn(ctx context.Context, limit time.Duration, operation fun
 	working, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err = operation(working)
+	if refusal, ok := errors.AsType[forbidden](err); ok {
+		return fmt.Errorf("%s was not given the command: %w", c.subject(), refusal.error)
+	}
 	_, worded := errors.AsType[*fault.Error](err)
 	if err != nil && working.Err() != nil && (!worded || fault.Silent.Has(err)) {
 		err = fault.Temporary.Errorf("did not answer in the time that was left; try again, and check bmc.url and the network if this lasts")

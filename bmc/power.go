@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/bmc-toolbox/bmclib/v2"
-
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/bmc/internal/fault"
 	"github.com/firesteel/firesteel/bmc/internal/provider"
@@ -42,8 +40,8 @@ func powerState(state string) api.PowerState {
 
 // powerSwitch changes a machine's power and watches the result.
 type powerSwitch struct {
-	client *bmclib.Client
-	state  string // as last read
+	*session
+	state string // as last read
 }
 
 func (p *powerSwitch) run(ctx context.Context, steps []string) error {
@@ -69,6 +67,14 @@ func (p *powerSwitch) read(ctx context.Context) error {
 	return err
 }
 
+func (p *powerSwitch) send(ctx context.Context, step string) error {
+	err := p.askLeave(ctx)
+	if err == nil {
+		_, err = p.client.SetPowerState(ctx, step)
+	}
+	return err
+}
+
 func (p *powerSwitch) take(ctx context.Context, step string) error {
 	goal := provider.Off
 	if step == provider.On {
@@ -78,8 +84,7 @@ func (p *powerSwitch) take(ctx context.Context, step string) error {
 	case p.state == goal:
 		return nil
 	case p.state == provider.Unknown:
-		_, err := p.client.SetPowerState(ctx, step)
-		return err
+		return p.send(ctx, step)
 	case p.state == provider.Starting && step == provider.On, p.state == provider.Stopping && step == provider.Soft:
 		return p.await(ctx, step, goal)
 	case p.state == provider.Stopping && step == provider.On:
@@ -87,7 +92,7 @@ func (p *powerSwitch) take(ctx context.Context, step string) error {
 			return err
 		}
 	}
-	if _, err := p.client.SetPowerState(ctx, step); err != nil {
+	if err := p.send(ctx, step); err != nil {
 		// The machine may have got there by itself since we looked, and then some BMCs refuse.
 		if fault.Silent.Has(err) || fault.BadLogin.Has(err) || p.read(ctx) != nil || p.state != goal {
 			return err
@@ -111,7 +116,7 @@ func (p *powerSwitch) await(ctx context.Context, step, goal string) error {
 			return notReached(step, time.Since(start))
 		case err == nil && mayRepeat && p.state == provider.Off && time.Since(start) >= repeatOnAfter:
 			mayRepeat = false
-			_, _ = p.client.SetPowerState(ctx, step) // refused if the first is only slow; the next reads will tell
+			_ = p.send(ctx, step) // refused if the first is only slow; the next reads will tell
 		}
 		if !provider.Pause(ctx, pause) {
 			return notReached(step, time.Since(start))

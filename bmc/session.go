@@ -53,6 +53,19 @@ func signOff(ctx context.Context, free func(context.Context) error) {
 	_ = free(ctx)
 }
 
+// forbidden is the error of a Target's Permit.
+type forbidden struct{ error }
+
+func (s *session) askLeave(ctx context.Context) error {
+	if s.target.Permit == nil {
+		return nil
+	}
+	if err := s.target.Permit(ctx); err != nil {
+		return forbidden{err}
+	}
+	return nil
+}
+
 type macLister interface {
 	HostMACs(ctx context.Context, expected []api.MAC) ([]api.MAC, error)
 }

@@ -2,6 +2,7 @@ package compat_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -166,7 +167,7 @@ func (w *sampleWriter) writeLeases() {
 	}
 	file, err := store.Open(filepath.Join(w.folder, "leases.db"))
 	Must(w.t, err)
-	Must(w.t, file.Commit(0, changes))
+	Must(w.t, file.Commit(context.Background(), 0, changes))
 	Must(w.t, file.Close())
 	w.add("leases.json", w.line(leases))
 }

@@ -30,6 +30,7 @@ var storedTypes = map[string]struct{ pkg, name string }{
 	"Keys":         {"pki", "Keys"},
 	"Token":        {"access", "record"},
 	"Discovered":   {"discovery", "Stranger"},
+	"EtcdSite":     {"etcd", "Site"},
 	"OSManifest":   {"oscache", "manifest"},
 }
 

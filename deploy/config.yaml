@@ -34,6 +34,9 @@
 #api-cert: /etc/firesteel/api.crt
 #api-key: /run/credentials/firesteel.service/api.key
 
+# An etcd that several daemons share, in place of the files in the data folder; see docs/etcd.md.
+#store: etcd://192.0.2.21:2379,192.0.2.22:2379,192.0.2.23:2379
+
 # A URL that is told of each change of a machine's phase.
 #webhook: https://hooks.example.org/firesteel
 

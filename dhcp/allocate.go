@@ -216,7 +216,7 @@ func (p *pool) settle(lease api.Lease, tenure *uint64, err error) (time.Duration
 	case err == nil && unbroken:
 		s.durable = lease.Expires
 		return p.LeaseTime, nil
-	case unbroken && rest >= worthGiving:
+	case unbroken && rest >= worthGiving && !p.shared:
 		return min(rest.Truncate(time.Second), p.LeaseTime), nil
 	}
 	return 0, cmp.Or(err, errEnded)

@@ -2,6 +2,7 @@ package dhcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"time"
@@ -24,6 +25,11 @@ func (s *Server) EndLease(ctx context.Context, address netip.Addr) error {
 }
 
 func (s *Server) end(address netip.Addr, done func(error)) error {
+	s.leasing.RLock()
+	defer s.leasing.RUnlock()
+	if s.config.SharedLeases && len(s.networks()) == 0 {
+		return errors.New("this server gives no addresses now")
+	}
 	n := containing(s.networks(), address)
 	if n == nil { // it is from a network that is no longer served
 		return s.config.Leases.Save([]api.Lease{{Address: address, State: api.LeaseActive, Expires: time.Now()}}, done)

@@ -57,7 +57,8 @@ func (s *slot) freeFor(mac api.MAC, now time.Time) bool {
 // moment that its write is queued, and stays so if the write fails.
 type pool struct {
 	Network
-	store Leases
+	store  Leases
+	shared bool // see Config.SharedLeases
 
 	mu      sync.Mutex
 	slots   map[netip.Addr]*slot

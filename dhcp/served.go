@@ -26,9 +26,20 @@ func (s *Server) AddNetworks(networks ...Network) {
 	stored, all := s.config.Leases.Stored(), slices.Clip(s.networks())
 	slices.SortFunc(stored, func(a, b api.Lease) int { return a.Expires.Compare(b.Expires) })
 	for _, network := range networks {
-		all = append(all, &served{pool: newPool(network, s.config.Leases, stored)})
+		added := &served{pool: newPool(network, s.config.Leases, stored)}
+		added.shared = s.config.SharedLeases
+		all = append(all, added)
 	}
 	s.served.Store(&all)
+}
+
+// DropNetworks has the server give no addresses until AddNetworks. Once it returns, nothing more is saved.
+func (s *Server) DropNetworks() {
+	s.adding.Lock()
+	defer s.adding.Unlock()
+	s.leasing.Lock()
+	defer s.leasing.Unlock()
+	s.served.Store(new([]*served))
 }
 
 func (s *Server) networks() []*served { return *s.served.Load() }

@@ -41,6 +41,8 @@ type Config struct {
 	Leases   Leases
 	Networks []Network
 	Machines func() Machines // needed with Leases
+	// SharedLeases is set where another server may take them over. A client then gets nothing that was not stored just now.
+	SharedLeases bool
 	// Trouble is told why a client got no address. It may be nil, and must not block.
 	Trouble func(mac api.MAC, err error)
 }
@@ -51,6 +53,7 @@ type Server struct {
 	devices []*device
 	served  atomic.Pointer[[]*served]
 	adding  sync.Mutex
+	leasing sync.RWMutex // is held for reading while a pool is in use
 }
 
 const packetInfo = ipv4.FlagDst | ipv4.FlagInterface
@@ -163,7 +166,11 @@ func (s *Server) handle(on *socket, data []byte, arrival *ipv4.ControlMessage, s
 	case s.config.Leases == nil:
 		s.proxy(x)
 	case !on.onBootPort:
-		s.lease(x)
+		s.leasing.RLock()
+		defer s.leasing.RUnlock()
+		if len(s.networks()) > 0 || !s.config.SharedLeases {
+			s.lease(x)
+		}
 	case len(s.networksOf(x, unicast(source.IP))) > 0:
 		s.proxy(x)
 	}

@@ -102,6 +102,9 @@ func (r *rendering) missingArguments(given []string) []string {
 	if r.spec.Install != nil {
 		add(agentwire.KernelArgument + "=" + r.reportURL())
 	}
+	if r.spec.Install != nil && len(r.OtherServers) > 0 {
+		add(agentwire.OthersArgument + "=" + strings.Join(r.OtherServers, ","))
+	}
 	// An OS has its own arguments, and the system that boots now must not run a config that is for the installed one.
 	if r.os != nil || r.image != nil || hasArgument(given, installedConfigArgument) {
 		return missing

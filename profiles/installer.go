@@ -94,7 +94,7 @@ func (r *rendering) renderInstallerFile(name string) (string, *Fault) {
 func (r *rendering) renderInstallScript() (_ string, fault *Fault) {
 	release := r.release(r.Arch)
 	script := installscript.Script{
-		ReportURL: r.reportURL(), Hooks: r.os.Installer.Hooks, MAC: r.MAC,
+		ReportURL: r.reportURL(), OtherReportURLs: r.otherReportURLs(), Hooks: r.os.Installer.Hooks, MAC: r.MAC,
 		Release: release, PublisherArch: r.os.Architectures[r.Arch], URL: r.releaseURL(), Origin: r.os.Origin(release),
 	}
 	if script.BeforeReboot, fault = r.renderBeforeReboot(); fault != nil {

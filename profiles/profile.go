@@ -21,7 +21,9 @@ type Input struct {
 	MAC     api.MAC // of the port that boots
 	Arch    api.Arch
 	Server  string // the URL of the boot files, without a final slash
-	Secret  func(name, key string) (string, error)
+	// OtherServers are further such URLs, at which an attempt goes on if Server is lost.
+	OtherServers []string
+	Secret       func(name, key string) (string, error)
 	// Node gives the files and units that make the machine a node. Only a profile that is in a cluster calls it.
 	Node func(Host) (api.System, error)
 	// Ticket is that of the attempt, for a profile with install.

@@ -1,10 +1,21 @@
 package profiles
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // reportUnit is an Ignition config, of the oldest spec, by which the installed system reports its first boot.
 // The unit is not a oneshot, so that a server out of reach holds up no boot. Its note is not in /var, which may outlast a reinstall.
 func (in Input) reportUnit() []byte {
+	var commands []string
+	for _, url := range in.bootedURLs() {
+		commands = append(commands, "/usr/bin/curl -fsS --max-time 20 -X POST -o /etc/firesteel-reported "+url)
+	}
+	command := commands[0]
+	if len(commands) > 1 {
+		command = "/bin/sh -c '" + strings.Join(commands, " || ") + "'"
+	}
 	contents, _ := json.Marshal(`[Unit]
 Description=Tell firesteel that the installed system has booted
 Wants=network-online.target
@@ -14,7 +25,7 @@ StartLimitIntervalSec=1d
 StartLimitBurst=360
 
 [Service]
-ExecStart=/usr/bin/curl -fsS --max-time 20 -X POST -o /etc/firesteel-reported ` + in.bootedURL() + `
+ExecStart=` + command + `
 Restart=on-failure
 RestartSec=10
 
@@ -29,7 +40,6 @@ WantedBy=multi-user.target
 func (in Input) reportScript() string {
 	return `#!/bin/sh
 # Tells firesteel that the installed system has booted.
-url='` + in.bootedURL() + `'
 post() {
 	if command -v curl; then
 		curl -fsS --noproxy '*' --max-time 20 -X POST "$url"
@@ -38,7 +48,7 @@ post() {
 	fi
 }
 for _ in $(seq 360); do
-	post && break
+	for url in '` + strings.Join(in.bootedURLs(), "' '") + `'; do post && exit; done
 	sleep 10
 done </dev/null >/dev/null 2>&1 &
 `

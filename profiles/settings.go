@@ -153,7 +153,7 @@ func (r *rendering) renderPlan() (plan firstboot.Plan, fault *Fault) {
 		return plan, fault
 	}
 	if r.configIsForDisk() {
-		plan.ReportURL = r.reportURL()
+		plan.ReportURL, plan.OtherReportURLs = r.reportURL(), r.otherReportURLs()
 	}
 	plan.Hostname, fault = r.renderHostname()
 	return plan, fault

@@ -14,7 +14,20 @@ func (in Input) reportURL() string {
 	return in.Server + "/report/" + in.hyphenatedMAC() + "/" + in.Ticket
 }
 
-func (in Input) bootedURL() string { return in.reportURL() + "/" + string(agentwire.PathBooted) }
+// otherReportURLs are the same at the other servers.
+func (in Input) otherReportURLs() (urls []string) {
+	for _, in.Server = range in.OtherServers {
+		urls = append(urls, in.reportURL())
+	}
+	return urls
+}
+
+func (in Input) bootedURLs() (urls []string) {
+	for _, url := range append([]string{in.reportURL()}, in.otherReportURLs()...) {
+		urls = append(urls, url+"/"+string(agentwire.PathBooted))
+	}
+	return urls
+}
 
 func (in Input) configURL() string {
 	address := in.Server + "/ignition?mac=" + in.MAC.String()

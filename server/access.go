@@ -7,7 +7,6 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/server/internal/access"
 	"github.com/firesteel/firesteel/server/internal/audit"
-	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -15,28 +14,22 @@ import (
 const daemonActor = "daemon:"
 
 // openAccess opens the tokens and the audit trail. Machines must boot even if neither can be read.
+// Among several daemons a store that fails may only be away, so the start fails, and is tried again.
 func (s *Server) openAccess(context.Context) (err error) {
 	s.access, err = openOrReport(s, accessFile, "only "+TokenFile+" opens the API", func(backend store.Backend) (*access.Keeper, error) {
 		return access.Open(backend, s.data.token)
 	})
-	if err != nil {
+	if err != nil && s.data.etcd != nil {
+		return err
+	} else if err != nil {
 		s.access = access.LockedOut(s.data.token, err)
 	}
 	openTrail := func(backend store.Backend) (*audit.Trail, error) { return audit.Open(backend, s.config.Log) }
-	if s.audit, err = openOrReport(s, auditFile, "there is no audit trail, so changes are refused", openTrail); err != nil {
+	if s.audit, err = openOrReport(s, auditFile, "there is no audit trail, so changes are refused", openTrail); err != nil && s.data.etcd == nil {
 		s.auditUnfit = true
-		s.audit, err = openTrail(s.counted(auditFile, unfitStore{err}))
+		s.audit, err = openTrail(s.counted(auditFile, &unfitStore{cause: err}))
 	}
 	return err
-}
-
-// auditRestore puts the write that finishes a restore in the trail. That write goes ahead even if the trail fails.
-func (s *Server) auditRestore(ctx context.Context) (context.Context, func(error)) {
-	act := s.audit.Begin(api.AuditEntry{Who: daemonActor, Action: "restore"})
-	return inventory.WithWitness(ctx, func(touched ...api.Touched) error {
-		_ = act.Announce(touched...) // which logs its failure
-		return nil
-	}), func(err error) { endOwn(act, err) }
 }
 
 // endOwn ends the entry of a write of the daemon's own, if that came as far as to be announced.
@@ -59,6 +52,9 @@ func openOrReport[T any](s *Server, name, consequence string, open func(store.Ba
 			return opened, nil
 		}
 	}
+	if s.data.etcd != nil {
+		return nil, fmt.Errorf("%s: %w", s.data.place(name), err)
+	}
 	err = fmt.Errorf("%w; mend %s or move it aside, and restart the daemon", err, s.data.path(name))
 	s.config.Log.Error(consequence, "error", err)
 	s.metrics.StoreUnreadable()
@@ -66,7 +62,9 @@ func openOrReport[T any](s *Server, name, consequence string, open func(store.Ba
 }
 
 // unfitStore is empty, and takes no write.
-type unfitStore struct{ cause error }
+type unfitStore struct {
+	unwritten
+	cause error
+}
 
-func (unfitStore) Load(func(store.Record) error) (uint64, error) { return 0, nil }
-func (u unfitStore) Commit(uint64, []store.Change) error         { return u.cause }
+func (u *unfitStore) Commit(context.Context, uint64, []store.Change) error { return u.cause }

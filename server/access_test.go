@@ -49,7 +49,7 @@ viewer    GET /machines, GET /profiles, GET /pools, GET /clusters, GET /secrets
 viewer    GET /machines/{name}, GET /profiles/{name}, GET /pools/{name}, GET /clusters/{name}, GET /secrets/{name}
 viewer    GET /machines/{name}/explain, GET /machines/{name}/events, GET /machines/{name}/power, GET /pools/{name}/rollout
 viewer    GET /profiles/{name}/revisions, GET /profiles/{name}/revisions/{revision}, GET /profiles/{name}/diff
-viewer    GET /events, GET /checkup, GET /leases, GET /loaders, GET /os, POST /os/status, GET /whoami, GET /version
+viewer    GET /events, GET /checkup, GET /leases, GET /loaders, GET /os, POST /os/status, GET /whoami, GET /version, GET /daemons
 viewer+   GET /machines/{name}/render/{what}
 operator+ POST /machines/{name}/power/{change}, GET /machines/{name}/console, DELETE /leases/{address}, POST /os/fetch
 operator+ POST /machines/{name}/provision, POST /machines/{name}/release, POST /machines/{name}/cancel

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/firesteel/firesteel/internal/confine"
 	"github.com/firesteel/firesteel/internal/version"
 	"github.com/firesteel/firesteel/server/internal/oscache"
+	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/server/internal/upload"
 	"github.com/firesteel/firesteel/store"
 )
@@ -34,7 +36,7 @@ func (d *dataDir) backup(ctx context.Context, out io.Writer, without []api.Backu
 			if err := w.AddBytes(name, snapshot); err != nil {
 				return err
 			}
-		case name == inventoryFile:
+		case name == inventoryFile, synced.IsOutage(err):
 			return err
 		case !errors.Is(err, fs.ErrNotExist):
 			w.Skip(name, err)
@@ -58,6 +60,9 @@ func (d *dataDir) backup(ctx context.Context, out io.Writer, without []api.Backu
 }
 
 func (d *dataDir) snapshot(name string) ([]byte, error) {
+	if d.etcd != nil {
+		return d.snapshotOfEtcd(name)
+	}
 	file := d.opened[name]
 	if file == nil {
 		var err error
@@ -67,6 +72,23 @@ func (d *dataDir) snapshot(name string) ([]byte, error) {
 		defer file.Close()
 	}
 	return file.Snapshot()
+}
+
+// snapshotOfEtcd gives the file that a daemon on its own would have, so that any backup restores into either.
+func (d *dataDir) snapshotOfEtcd(name string) ([]byte, error) {
+	stored, err := d.open(name)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := os.MkdirTemp("", "firesteel-backup-")
+	if err != nil {
+		return nil, fmt.Errorf("%w; set TMPDIR to a folder with room for the stores", errors.Unwrap(err))
+	}
+	defer os.RemoveAll(folder)
+	if err := store.Copy(filepath.Join(folder, name), stored); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(folder, name))
 }
 
 // addCertificate adds both of its files or neither.

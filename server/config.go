@@ -21,6 +21,7 @@ const dhcpServer = "server"
 // Config is the daemon's settings. Each field is the flag of that name; see docs/daemon.md.
 type Config struct {
 	DataDir           string
+	Store             StoreConfig
 	Interfaces        []string
 	Advertise         string
 	DHCP              string
@@ -87,7 +88,7 @@ func (c Config) check() error {
 		return errors.New("the other --matchbox- flags need --matchbox-dir")
 	}
 	_, err := c.advertised()
-	return cmp.Or(err, c.checkWebhook())
+	return cmp.Or(err, c.checkWebhook(), c.Store.check())
 }
 
 // advertised reads Advertise. Its port is 0 where none is given.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"crypto/cipher"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/firesteel/firesteel/internal/durable"
+	"github.com/firesteel/firesteel/server/internal/etcd"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/swap"
 	"github.com/firesteel/firesteel/store"
@@ -56,7 +58,8 @@ type dataDir struct {
 	folder string
 	lock   *swap.Folder
 	opened map[string]*store.Store // by name; only a start adds to it
-	store  *store.Store
+	etcd   *etcd.Cluster           // has the stores in place of the folder; may be nil
+	store  store.Backend
 	key    string
 	sealer cipher.AEAD
 	token  string
@@ -70,9 +73,9 @@ func (d *dataDir) has(name string) bool {
 }
 
 // openDataDir makes what is missing at a first start. Its lock keeps out a second daemon, and a restore.
-func openDataDir(folder string, log *slog.Logger) (_ *dataDir, err error) {
+func openDataDir(ctx context.Context, config Config) (_ *dataDir, err error) {
 	d := &dataDir{opened: map[string]*store.Store{}}
-	if d.folder, err = filepath.Abs(folder); err != nil {
+	if d.folder, err = filepath.Abs(config.DataDir); err != nil {
 		return nil, err
 	}
 	if err := d.makeFolders("."); err != nil {
@@ -83,14 +86,14 @@ func openDataDir(folder string, log *slog.Logger) (_ *dataDir, err error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the data folder: %w; pass --data-dir with one that this user may write", err)
 	}
-	if err := d.openLocked(log); err != nil {
+	if err := d.openLocked(ctx, config.Store, config.Log); err != nil {
 		d.close()
 		return nil, err
 	}
 	return d, nil
 }
 
-func (d *dataDir) openLocked(log *slog.Logger) error {
+func (d *dataDir) openLocked(ctx context.Context, shared StoreConfig, log *slog.Logger) error {
 	if err := d.checkStores(); err != nil {
 		return err
 	}
@@ -107,16 +110,32 @@ func (d *dataDir) openLocked(log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	if shared.isShared() {
+		err = d.joinSite(ctx, shared, log)
+	} else {
+		err = d.openInventory()
+	}
+	if err != nil {
+		return err
+	}
+	return d.readToken()
+}
+
+func (d *dataDir) openInventory() (err error) {
 	if d.store, err = d.open(inventoryFile); errors.Is(err, store.ErrDamaged) {
 		return fmt.Errorf("%w, and was left as it is; run `firesteel restore BACKUP --data-dir %s`, "+
 			"or move it aside to start afresh and apply your files again", err, d.folder)
 	} else if err != nil {
 		return err
 	}
-	if err := d.readKey(); err != nil {
-		return err
+	if !d.has(keyFile) {
+		if needed, err := inventory.HasSecrets(d.store); err != nil {
+			return err
+		} else if needed {
+			return fmt.Errorf("%s is missing, and the stored Secrets and BMC passwords cannot be read without it; restore it from a backup", d.path(keyFile))
+		}
 	}
-	return d.readToken()
+	return d.readKey()
 }
 
 func (d *dataDir) makeFolders(names ...string) error {
@@ -139,29 +158,45 @@ func (d *dataDir) checkStores() error {
 }
 
 // open opens one of storeFiles, until the folder is closed.
-func (d *dataDir) open(name string) (*store.Store, error) {
-	file, err := store.Open(d.path(name))
-	if err == nil {
-		d.opened[name] = file
+func (d *dataDir) open(name string) (store.Backend, error) {
+	if d.etcd != nil {
+		return d.etcd.Store(nameInEtcd(name))
 	}
-	return file, err
+	file, err := store.Open(d.path(name))
+	if err != nil {
+		return nil, err
+	}
+	d.opened[name] = file
+	return file, nil
+}
+
+func (d *dataDir) kind() string {
+	if d.etcd != nil {
+		return d.etcd.String()
+	}
+	return "bbolt"
+}
+
+// place is where one of storeFiles is, for a message.
+func (d *dataDir) place(name string) string {
+	if d.etcd != nil {
+		return fmt.Sprintf("the store %s of %s", nameInEtcd(name), d.etcd)
+	}
+	return d.path(name)
 }
 
 func (d *dataDir) close() {
 	for _, file := range d.opened {
 		file.Close()
 	}
+	if d.etcd != nil {
+		d.etcd.Close()
+	}
 	d.lock.Close()
 }
 
+// readKey makes one if there is none.
 func (d *dataDir) readKey() (err error) {
-	if !d.has(keyFile) {
-		if needed, err := inventory.HasSecrets(d.store); err != nil {
-			return err
-		} else if needed {
-			return fmt.Errorf("%s is missing, and the stored Secrets and BMC passwords cannot be read without it; restore it from a backup", d.path(keyFile))
-		}
-	}
 	if d.key, err = durable.Key(d.path(keyFile)); err != nil {
 		return err
 	}

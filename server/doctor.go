@@ -39,7 +39,7 @@ func Doctor(ctx context.Context, config Config, probeTime time.Duration) []api.C
 			settings.Status, settings.Message = api.CheckWarning, doubt
 		}
 	}
-	return slices.Concat([]api.Check{settings}, p.checkCertificate(), config.checkBootNetworks(), doctor.Run(ctx, doctor.Config{
+	return slices.Concat([]api.Check{settings}, p.checkCertificate(), p.checkEtcd(ctx), config.checkBootNetworks(), doctor.Run(ctx, doctor.Config{
 		DHCP: config.DHCP, Interfaces: config.Interfaces, Subnets: p.subnets, Advertise: p.address.advertised, Ports: config.ports(),
 		RouterAdvert: config.DHCP != Off && config.RouterAdvert != Off, Discover: config.Discover, ChoseARM64: p.chosen[api.UEFIARM64] != "",
 		DataDir: p.data.folder, Private: []string{TokenFile, keyFile, certificateKeyFile}, Site: p.site, ProbeTime: probeTime,

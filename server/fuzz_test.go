@@ -58,7 +58,7 @@ type frozenStore struct {
 	commits int
 }
 
-func (s *frozenStore) Commit(uint64, []store.Change) error {
+func (s *frozenStore) Commit(context.Context, uint64, []store.Change) error {
 	s.commits++
 	return errors.New("the store is frozen")
 }
@@ -88,10 +88,10 @@ func freezeDaemon(f *testing.F) *frozenDaemon {
 	Must(f, err)
 	admin, err := s.access.Authenticate(s.data.token)
 	Must(f, err)
-	viewer, err := s.access.Create(admin, api.TokenRequest{Name: "viewer", Role: api.RoleViewer}, func(api.Token) error { return nil })
+	viewer, err := s.access.Create(f.Context(), admin, api.TokenRequest{Name: "viewer", Role: api.RoleViewer}, func(api.Token) error { return nil })
 	Must(f, err)
 
-	d := &frozenDaemon{fleet: frozenStore{Backend: s.data.store}, trail: frozenStore{Backend: unfitStore{}}, admin: s.data.token, viewer: viewer.Secret}
+	d := &frozenDaemon{fleet: frozenStore{Backend: s.data.store}, trail: frozenStore{Backend: new(unwritten)}, admin: s.data.token, viewer: viewer.Secret}
 	s.inventory, err = inventory.Open(inventory.Config{Backend: &d.fleet, Sealer: s.data.sealer, Site: s.site, Observer: observer{s}, Catalogue: s.releases.Catalogue})
 	Must(f, err)
 	s.audit, err = audit.Open(&d.trail, config.Log)
@@ -112,6 +112,7 @@ func freezeDaemon(f *testing.F) *frozenDaemon {
 	d.page = webui.New(webui.Config{Access: s.access, Lister: lister, Log: config.Log, API: rest.New(rest.Config{
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Access: s.access, Audit: s.audit, Stopping: s.stopping, Log: config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases, DHCP: Off, Control: s.control, Clusters: s.clusters, Lister: lister,
+		SetPower: s.setPower, Daemons: s.daemons,
 	})})
 	const form = "\nContent-Type: application/x-www-form-urlencoded"
 	d.cookie, _, _ = strings.Cut(d.serve(f.Context(), d.page, "POST /login"+form, "token="+d.admin).Header().Get("Set-Cookie"), ";")

@@ -32,6 +32,7 @@ func (s *Server) listen(ctx context.Context) error {
 	firmware := &netboot.Handlers{
 		Inventory: s.inventory, Timeline: s.timeline, Loaders: s.site.Loaders, Log: s.config.Log,
 		Discovered: s.discovered, Matchbox: s.matchbox, URL: s.bootURL, Offered: func(dhcp.Request) {}, Asked: s.driver.Asked,
+		CutOff: func() bool { return s.cutOff() != nil },
 	}
 	if err := s.listenDHCP(ctx, firmware); err != nil {
 		return err
@@ -189,16 +190,16 @@ func (s *Server) listenAPI(ctx context.Context) error {
 	}
 	config := rest.Config{
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Access: s.access, Audit: s.audit,
-		Backup: s.data.backup, BackedUp: s.metrics.BackedUp, Stopping: s.stopping, Unready: func() string { return s.dhcpObstacle().brief }, Log: s.config.Log,
+		Backup: s.data.backup, BackedUp: s.metrics.BackedUp, Stopping: s.stopping, Unready: s.unready, Log: s.config.Log,
 		Explainer: s.explainer, Discovered: s.discovered, Driver: s.driver, Releases: s.releases,
-		DHCP: s.config.DHCP, Control: s.control, Clusters: s.clusters,
+		DHCP: s.config.DHCP, Control: s.control, Clusters: s.clusters, SetPower: s.setPower, Daemons: s.daemons,
 		Lister: &listing.Lister{Inventory: s.inventory, Discovered: s.discovered, Explainer: s.explainer, Clusters: s.clusters, Driver: s.driver},
 	}
 	if s.leases != nil {
-		config.Leases, config.EndLease = s.leases.List, s.dhcp.EndLease
+		config.Leases, config.EndLease = s.leases.List, s.endLease
 	}
 	page := webui.New(webui.Config{API: s.withMetrics(rest.New(config)), Access: s.access, Lister: config.Lister, Log: s.config.Log})
-	s.add(httpTask(listener, page, apiLimits(), s.config.Log), func() { listener.Close() })
+	s.add(httpTask(listener, s.upToDate(page), apiLimits(), s.config.Log), func() { listener.Close() })
 	s.addresses.API = listener.Addr()
 	return nil
 }

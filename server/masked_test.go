@@ -163,7 +163,7 @@ func (d *daemon) clientOfRole(role api.TokenRole, name string) *client.Client {
 	d.t.Helper()
 	admin, err := d.access.Authenticate(d.data.token)
 	Must(d.t, err)
-	token, err := d.access.Create(admin, api.TokenRequest{Name: string(role) + "-" + name, Role: role}, func(api.Token) error { return nil })
+	token, err := d.access.Create(d.t.Context(), admin, api.TokenRequest{Name: string(role) + "-" + name, Role: role}, func(api.Token) error { return nil })
 	Must(d.t, err)
 	by, err := client.New("http://"+d.addresses.API.String(), token.Secret)
 	Must(d.t, err)

@@ -41,6 +41,9 @@ func (s *Server) prepareMonitoring(context.Context) (err error) {
 	s.webhook = webhook.New(s.config.Webhook, key, s.config.Log)
 	s.tasks = append(s.tasks, s.webhook.Run)
 	s.discovered.Listed = func(stranger *discovery.Stranger) {
+		if s.config.Store.isShared() && s.leading() == nil { // each daemon comes to list it
+			return
+		}
 		s.webhook.Send(webhook.Change{
 			Machine: stranger.Machine().Name, MACs: stranger.MACs, Labels: discovery.Labels(nil, stranger.Hardware),
 			To: api.PhaseDiscovered, Reason: "it asked to boot, and no machine has its MAC",

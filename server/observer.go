@@ -33,7 +33,9 @@ func (o observer) Moved(machine *api.Machine, change lifecycle.Change) {
 	if change.Message != "" {
 		o.notePhase(machine, change.Message, change.Failed)
 	}
-	o.driver.Wake(machine.Name)
+	if o.driver.Wake(machine.Name); o.data.etcd != nil {
+		o.releases.Prepare(machine)
+	}
 }
 
 func (s *Server) notePhase(machine *api.Machine, message string, failed bool) {

@@ -50,10 +50,7 @@ func (s *Server) watchDHCP(ctx context.Context) error {
 		seen = s.dhcpObstacle()
 	}
 	for going := true; going; going = wait.For(ctx, time.Second) {
-		if len(s.subnets) < len(s.config.DHCPNetworks) {
-			networks, _ := s.config.networks() // an error is an obstacle
-			s.serveNetworks(networks)
-		}
+		s.serveNetworks()
 		switch now := s.dhcpObstacle(); {
 		case now != seen:
 			seen = now

@@ -13,6 +13,8 @@ import (
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/archive"
+	"github.com/firesteel/firesteel/server/internal/etcd"
+	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/swap"
 	"github.com/firesteel/firesteel/store"
 )
@@ -20,6 +22,7 @@ import (
 // RestoreOptions says where a backup goes, and how.
 type RestoreOptions struct {
 	DataDir string
+	Store   StoreConfig        // if set, the stores go there
 	Without []api.BackupFolder // these stay as the data folder has them
 	DryRun  bool               // only check, which works beside a daemon too
 }
@@ -28,19 +31,28 @@ type RestoreOptions struct {
 type Restoration struct {
 	DryRun   bool             `json:"dryRun,omitempty"`
 	DataDir  string           `json:"dataDir"`
+	Store    string           `json:"store,omitempty"`
 	Version  string           `json:"version,omitempty"` // of the daemon that made the backup
 	Time     time.Time        `json:"time"`
 	Counts   map[api.Kind]int `json:"counts"`
-	Attempts int              `json:"attempts"`       // that were open, and that the next start ends
-	Kept     string           `json:"kept,omitempty"` // the folder with what was replaced
+	Attempts int              `json:"attempts"`           // that were open, and that the next start ends
+	Kept     string           `json:"kept,omitempty"`     // the folder with what was replaced
+	KeptSite string           `json:"keptSite,omitempty"` // a backup of what etcd held
 	Warnings []string         `json:"warnings,omitempty"`
 }
+
+const keptTime = "20060102T150405Z"
 
 // restoring is a restore at work. All is laid out and checked in stage before target is touched.
 type restoring struct {
 	RestoreOptions
 	target, stage dataDir
 	result        Restoration
+	inventory     inventory.Config // for the stage's, without its store and key
+
+	etcd      *etcd.Cluster // nil for a restore into the folder alone
+	old       *etcd.Site    // may be nil
+	oldIsLost bool
 }
 
 // Restore puts a backup, which may be compressed, into a data folder that no daemon is using. It changes nothing
@@ -55,9 +67,16 @@ func Restore(ctx context.Context, backup io.Reader, options RestoreOptions) (_ R
 		return Restoration{}, fmt.Errorf("%s is no folder; pass --data-dir with the daemon's data folder", r.target.folder)
 	}
 	r.result = Restoration{DryRun: options.DryRun, DataDir: r.target.folder}
-	if options.DryRun {
+	if err = options.Store.check(); err == nil && options.Store.isShared() {
+		if err = r.reachEtcd(ctx); r.etcd != nil {
+			defer r.etcd.Close()
+		}
+	}
+	switch {
+	case err != nil:
+	case options.DryRun:
 		err = r.rehearse(ctx, backup)
-	} else {
+	default:
 		err = r.perform(ctx, backup)
 	}
 	return r.result, err
@@ -113,11 +132,14 @@ func (r *restoring) perform(ctx context.Context, backup io.Reader) error {
 	if err == nil {
 		err = r.carryOver()
 	}
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err = cmp.Or(err, ctx.Err()); err == nil && r.etcd != nil {
+		err = r.moveToEtcd(ctx)
+	}
+	if err != nil {
 		folder.Discard()
 		return err
 	}
-	if err := folder.Commit("replaced-" + time.Now().UTC().Format("20060102T150405Z")); err != nil {
+	if err := folder.Commit("replaced-" + time.Now().UTC().Format(keptTime)); err != nil {
 		folder.Discard()
 		return err
 	}

@@ -3,6 +3,7 @@ package server
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -35,7 +36,7 @@ func writeRecords(t *testing.T, path, records string) {
 		key, data, _ := strings.Cut(record, "=")
 		changes = append(changes, store.Change{Key: key, Data: []byte(data)})
 	}
-	Must(t, file.Commit(version, changes))
+	Must(t, file.Commit(context.Background(), version, changes))
 }
 
 func recordsOf(t *testing.T, path string) string {

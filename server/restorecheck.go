@@ -90,9 +90,10 @@ func (r *restoring) examine(ctx context.Context) error {
 	if err != nil {
 		r.warn("the daemon will not start until this is mended: %s", r.asRestored(err.Error()))
 	}
-	loaded, err := r.stage.loadRestored(inventory.Config{Observer: unobserved{}, Catalogue: systems, Site: render.Site{
+	r.inventory = inventory.Config{Observer: unobserved{}, Catalogue: systems, Site: render.Site{
 		Assets: r.future(assetsFolder), Loaders: ipxe.NewLoaders(r.future(loadersFolder), nil), URL: func() string { return "http://localhost" },
-	}})
+	}}
+	loaded, err := r.stage.loadRestored(r.inventory)
 	if err != nil {
 		return fmt.Errorf("the backup cannot be restored: %s", strings.ReplaceAll(err.Error(), r.stage.folder+string(os.PathSeparator), "its "))
 	}
@@ -158,7 +159,7 @@ func (d *dataDir) loadRestored(config inventory.Config) (*inventory.Inventory, e
 	if config.Sealer, err = inventory.Sealer(strings.TrimSpace(string(key))); err != nil {
 		return nil, fmt.Errorf("%s %w", d.path(keyFile), err)
 	}
-	config.Backend = unwritten{stored}
+	config.Backend = &unwritten{stored: stored}
 	loaded, err := inventory.Open(config)
 	if errors.Is(err, inventory.ErrWrongKey) {
 		return nil, fmt.Errorf("%s %w", d.path(keyFile), err)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -75,7 +76,7 @@ func (r *restoring) warnOfUnmergeable() {
 }
 
 // merge writes the folder's records over those of the backup's store at path.
-func (m mergedStore) merge(folder *store.Store, path string) error {
+func (m mergedStore) merge(folder store.Backend, path string) error {
 	staged, err := store.Open(path)
 	if err != nil {
 		return err
@@ -96,7 +97,7 @@ func (m mergedStore) merge(folder *store.Store, path string) error {
 			return nil
 		}
 		if changes = append(changes, store.Change{Key: record.Key, Data: bytes.Clone(record.Data)}); len(changes) == batch {
-			err = staged.Commit(version, changes)
+			err = staged.Commit(context.Background(), version, changes)
 			version, changes = version+1, nil
 		}
 		return err
@@ -104,7 +105,7 @@ func (m mergedStore) merge(folder *store.Store, path string) error {
 	if err != nil {
 		return err
 	}
-	return staged.Commit(version, changes)
+	return staged.Commit(context.Background(), version, changes)
 }
 
 // keepOuterLinks leaves a folder its links that no backup can hold, such as a hook that is a link to a program.

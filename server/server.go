@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,8 +51,8 @@ type Server struct {
 	journal    *timeline.Journal
 	discovered *discovery.List
 	dhcp       *dhcp.Server
-	subnets    []netip.Prefix // in which it gives addresses so far
-	leases     *leases.File   // nil unless the daemon gives addresses
+	leasing    leasing
+	leases     *leases.File // nil unless the daemon gives addresses
 	fence      *fence.Fence
 	explainer  *explain.Explainer
 	driver     *driver.Driver
@@ -64,6 +64,8 @@ type Server struct {
 	metrics    *metrics.Metrics
 	webhook    *webhook.Sender // nil without --webhook
 	addresses  Addresses
+	started    time.Time
+	term       atomic.Pointer[context.Context] // the last in which it led
 
 	tasks    []task
 	closers  closers
@@ -79,7 +81,10 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, timeline: timeline.New(), discovered: discovery.New(config.Discover), stopping: make(chan struct{})}
-	for _, step := range []task{s.prepareMonitoring, s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.endRestoredWork, s.probeStore, s.listen, s.loadAtStart} {
+	s.started = time.Now().UTC().Truncate(time.Second)
+	for _, step := range []task{
+		s.prepareMonitoring, s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.finishRestore, s.probeStore, s.listen, s.followOthers, s.prepareToLead, s.loadAtStart,
+	} {
 		if err := step(ctx); err != nil {
 			s.closers.close()
 			return nil, err
@@ -98,7 +103,7 @@ func (s *Server) Run(ctx context.Context) error {
 	view := s.inventory.View()
 	s.config.Log.Info("ready", "dhcp", s.config.DHCP, "interfaces", cmp.Or(strings.Join(s.config.Interfaces, ","), "all"),
 		"tftp", orOff(s.addresses.TFTP), "http", orOff(s.addresses.HTTP), "api", orOff(s.addresses.API),
-		"dataDir", s.data.folder, "machines", view.Count(api.KindMachine), "profiles", view.Count(api.KindProfile))
+		"dataDir", s.data.folder, "store", s.data.kind(), "machines", view.Count(api.KindMachine), "profiles", view.Count(api.KindProfile))
 	group, ctx := errgroup.WithContext(ctx)
 	for _, run := range s.tasks {
 		group.Go(func() error { return run(ctx) })

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"github.com/firesteel/firesteel/internal/loaderset"
 	"github.com/firesteel/firesteel/internal/wait"
 	"github.com/firesteel/firesteel/ipxe"
+	"github.com/firesteel/firesteel/server/internal/audit"
 	"github.com/firesteel/firesteel/server/internal/clusters"
 	"github.com/firesteel/firesteel/server/internal/control"
 	"github.com/firesteel/firesteel/server/internal/discovery"
@@ -34,8 +34,8 @@ import (
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
 
-func (s *Server) openState(context.Context) (err error) {
-	if s.data, err = openDataDir(s.config.DataDir, s.config.Log); err != nil {
+func (s *Server) openState(ctx context.Context) (err error) {
+	if s.data, err = openDataDir(ctx, s.config); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.data.close)
@@ -46,6 +46,9 @@ func (s *Server) openState(context.Context) (err error) {
 		URL:     func() string { return s.address.likelyURL() },
 	}
 	s.site.Unfit = func(name string) string { return loaderset.Unfit(s.site.Loaders, name) }
+	if s.data.etcd != nil {
+		s.site.Daemons = s.data.etcd.LastDaemons
+	}
 	if err := s.openCache(); err != nil {
 		return err
 	}
@@ -62,10 +65,13 @@ func (s *Server) openState(context.Context) (err error) {
 	if errors.Is(err, inventory.ErrWrongKey) {
 		return fmt.Errorf("%s %w; restore the one that belongs to %s", s.data.path(keyFile), err, inventoryFile)
 	} else if err != nil {
-		return fmt.Errorf("%s: %w", s.data.path(inventoryFile), err)
+		return fmt.Errorf("%s: %w", s.data.place(inventoryFile), err)
 	}
 	s.releases.Inventory = s.inventory
 	s.journal = timeline.NewJournal(s.timeline, s.config.Log)
+	if s.data.etcd != nil {
+		return errors.Join(s.restoreEvents(), s.restoreDiscovered())
+	}
 	if err := s.restoreEvents(); err != nil {
 		// History is not worth a data centre that cannot boot.
 		s.config.Log.Error("events will not outlast this run; to start a new history, delete "+s.data.path(eventsFile), "error", err)
@@ -95,9 +101,8 @@ func (s *Server) restoreDiscovered() error {
 	if err != nil {
 		return err
 	}
-	view := s.inventory.View()
 	keeper, err := discovery.Restore(s.discovered, s.counted(discoveredFile, file), func(stranger *discovery.Stranger) bool {
-		return !slices.ContainsFunc(stranger.MACs, func(mac api.MAC) bool { return view.Owner(mac) != nil })
+		return !slices.ContainsFunc(stranger.MACs, func(mac api.MAC) bool { return s.inventory.View().Owner(mac) != nil })
 	}, s.config.Log)
 	if err == nil {
 		s.tasks = append(s.tasks, keeper.Run)
@@ -119,7 +124,7 @@ func (s *Server) prepareDriver(context.Context) error {
 	})
 	s.fence = &fence.Fence{Networks: s.config.BootNetworks, Inventory: s.inventory, Timeline: s.timeline, Log: s.config.Log}
 	s.explainer = &explain.Explainer{
-		Fence: s.fence, DHCPObstacle: func() string { return s.dhcpObstacle().detail },
+		Fence: s.fence, CutOff: s.cutOff, DHCPObstacle: func() string { return s.dhcpObstacle().detail },
 		Timeline: s.timeline, Site: s.site, Discovered: s.discovered, Matchbox: s.matchbox, Folder: s.folder, URL: s.bootURL, Interfaces: s.config.Interfaces,
 		Releases: s.releases, Clusters: s.clusters, DHCPOff: s.config.DHCP == Off, TFTPOff: s.config.TFTP == Off, HTTPOff: s.config.HTTP == Off,
 	}
@@ -138,34 +143,44 @@ func (s *Server) prepareDriver(context.Context) error {
 	return nil
 }
 
-// endRestoredWork keeps a backup from erasing, long after, a machine that was being installed when it was made.
-func (s *Server) endRestoredWork(ctx context.Context) error {
-	if _, err := os.Lstat(s.data.path(restoredFile)); errors.Is(err, fs.ErrNotExist) {
+// finishRestore is the start's part of a restore into the data folder.
+func (s *Server) finishRestore(ctx context.Context) error {
+	if !s.data.has(restoredFile) || s.data.etcd != nil {
 		return nil
 	}
-	busy := s.inventory.View().Busy()
-	ctx, ended := s.auditRestore(ctx)
-	_, _, err := s.inventory.Write(ctx, inventory.Write{Move: func(draft *inventory.Draft) error {
-		for machine, state := range busy {
-			draft.Set(machine, state.Restored(time.Now()))
-		}
-		pools.Restored(draft)
-		return nil
-	}})
-	if ended(err); err != nil {
+	if err := endRestoredWork(ctx, s.inventory, s.audit); err != nil {
 		return err
 	}
 	s.config.Log.Info("started from a backup: open attempts are ended, rollouts are halted, and claims are paused until `firesteel claims resume`")
 	return os.Remove(s.data.path(restoredFile))
 }
 
+// endRestoredWork keeps a backup from erasing, long after, a machine that was being installed when it was made.
+// It goes ahead even if the trail fails.
+func endRestoredWork(ctx context.Context, restored *inventory.Inventory, trail *audit.Trail) error {
+	busy, act := restored.View().Busy(), trail.Begin(api.AuditEntry{Who: daemonActor, Action: "restore"})
+	ctx = inventory.WithWitness(ctx, func(touched ...api.Touched) error {
+		_ = act.Announce(touched...) // which logs its failure
+		return nil
+	})
+	_, _, err := restored.Write(ctx, inventory.Write{Move: func(draft *inventory.Draft) error {
+		for machine, state := range busy {
+			draft.Set(machine, state.Restored(time.Now()))
+		}
+		pools.Restored(draft)
+		return nil
+	}})
+	endOwn(act, err)
+	return err
+}
+
 // probeStore keeps installers back for as long as the disk takes no write.
-func (s *Server) probeStore(context.Context) error {
-	if err := s.inventory.Probe(); err != nil {
+func (s *Server) probeStore(ctx context.Context) error {
+	if err := s.inventory.Probe(ctx); err != nil {
 		s.config.Log.Error("the open attempts get no installer until the store takes writes", "error", err)
 		s.tasks = append(s.tasks, func(ctx context.Context) error {
 			for err != nil && wait.For(ctx, 2*time.Second) {
-				err = s.inventory.Probe()
+				err = s.inventory.Probe(ctx)
 			}
 			return nil
 		})
@@ -178,9 +193,15 @@ func (s *Server) restoreEvents() error {
 	if err != nil {
 		return err
 	}
-	view := s.inventory.View()
+	has := func(mac api.MAC, machine string) bool {
+		owner := s.inventory.View().Owner(mac)
+		return owner != nil && owner.Name == machine
+	}
 	return s.journal.Restore(s.counted(eventsFile, events), func(mac api.MAC, machine string) bool {
-		owner := view.Owner(mac)
-		return (owner != nil && owner.Name == machine) || (machine == "" && s.timeline.Named(mac))
+		if machine == "" {
+			return s.timeline.Named(mac)
+		}
+		// Another daemon's event may come before the write that made its machine.
+		return has(mac, machine) || s.inventory.Sync(context.Background()) != nil || has(mac, machine)
 	})
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -33,7 +34,7 @@ func FuzzAFileIsReadWholeOrLeftAlone(f *testing.F) {
 		for i := range 12 {
 			changes = append(changes, Change{Key: fmt.Sprint(version, "/", i), Data: bytes.Repeat([]byte{'a'}, i*i*4)})
 		}
-		Must(f, s.Commit(version, changes))
+		Must(f, s.Commit(context.Background(), version, changes))
 		committed = append(committed, recordsOf(f, s))
 	}
 	sound, err := s.Snapshot()

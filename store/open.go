@@ -15,10 +15,10 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/firesteel/firesteel/internal/durable"
+	"github.com/firesteel/firesteel/internal/storeformat"
 )
 
-// format is the version of the file's layout and of what the server keeps in its records.
-const format = 1
+const format = storeformat.Current
 
 const lockWait = 2 * time.Second
 
@@ -36,7 +36,7 @@ var ErrInUse = errors.New("is in use by another process")
 // commits fail until that can be written.
 func Open(path string) (*Store, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		if err := durable.Create(path, initialise); err != nil {
+		if err := durable.Create(path, func(file *os.File) error { return initialise(file, nil) }); err != nil {
 			return nil, err
 		}
 	}
@@ -101,17 +101,22 @@ func OpenReadOnly(path string) (*Store, error) {
 	return s, nil
 }
 
-func initialise(file *os.File) error {
+// initialise makes an empty file a store. fill may be nil.
+func initialise(file *os.File, fill func(meta, records *bolt.Bucket) error) error {
 	db, err := bolt.Open(file.Name(), 0o600, nil)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	return db.Update(func(tx *bolt.Tx) error {
-		if _, err := tx.CreateBucket(recordsBucket); err != nil {
+		records, err := tx.CreateBucket(recordsBucket)
+		if err != nil {
 			return err
 		}
 		meta, err := tx.CreateBucket(metaBucket)
+		if err == nil && fill != nil {
+			err = fill(meta, records)
+		}
 		if err != nil {
 			return err
 		}

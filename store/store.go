@@ -1,10 +1,12 @@
-// Package store keeps versioned records in one bbolt file. A commit is atomic, and durable when it returns.
+// Package store says what a backend of versioned records does, and has the one in a bbolt file.
+// A commit is atomic, and durable when it returns.
 package store
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"runtime/debug"
@@ -15,34 +17,15 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// ErrConflict means that the store is no longer at the version that a commit was based on.
-var ErrConflict = errors.New("the store has changed since it was read")
-
-// Record is one value. Its Version is that of the commit which last wrote it.
-type Record struct {
-	Key     string
-	Version uint64
-	Data    []byte
-}
-
-// Change sets the record called Key, or deletes it if Data is nil.
-type Change struct {
-	Key  string
-	Data []byte
-}
-
-// Backend is what a user of records needs of a Store.
-type Backend interface {
-	Load(visit func(Record) error) (version uint64, err error)
-	Commit(base uint64, changes []Change) error
-}
-
 // Store is an open file of records. It is safe for concurrent use.
 type Store struct {
 	path       string
 	mu         sync.RWMutex // is taken for writing only to replace db, or to close it
 	db         *bolt.DB
 	awaitsDisk bool // db is read-only, since its disk was
+
+	watching  sync.Mutex
+	committed chan struct{} // closed at the next commit; nil if nobody waits
 }
 
 var (
@@ -51,8 +34,7 @@ var (
 	formatKey     = []byte("format")
 )
 
-// Load calls visit for each record, in the order of their keys, and returns the store's version.
-// It does so with an error from visit too. A record's Data is valid only during the call.
+// Load implements Backend.
 func (s *Store) Load(visit func(Record) error) (version uint64, err error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -71,10 +53,51 @@ func (s *Store) Load(visit func(Record) error) (version uint64, err error) {
 	return version, err
 }
 
+// Version implements Backend.
+func (s *Store) Version(context.Context) (version uint64, err error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	err = s.db.View(func(tx *bolt.Tx) error {
+		version = tx.Bucket(recordsBucket).Sequence()
+		return nil
+	})
+	return version, err
+}
+
+// Watch implements Backend. A file keeps no history.
+func (s *Store) Watch(ctx context.Context, after uint64) ([]Commit, error) {
+	for {
+		s.watching.Lock()
+		if s.committed == nil {
+			s.committed = make(chan struct{})
+		}
+		committed := s.committed
+		s.watching.Unlock()
+		if version, err := s.Version(ctx); err != nil || version > after {
+			return nil, cmp.Or(err, ErrNoHistory)
+		}
+		select {
+		case <-committed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (s *Store) wakeWatchers() {
+	s.watching.Lock()
+	defer s.watching.Unlock()
+	if s.committed != nil {
+		close(s.committed)
+		s.committed = nil
+	}
+}
+
 const largeCommit = 100 // changes
 
-// Commit makes all of the changes or none, if the store is at version base. It is then at base+1.
-func (s *Store) Commit(base uint64, changes []Change) error {
+// Commit implements Backend. It waits for the disk even if ctx ends.
+func (s *Store) Commit(_ context.Context, base uint64, changes []Change) error {
+	defer s.wakeWatchers()
 	if err := s.ensureWritable(); err != nil {
 		return err
 	}
@@ -139,6 +162,7 @@ func (s *Store) Snapshot() (_ []byte, err error) {
 
 // Close releases the file.
 func (s *Store) Close() error {
+	defer s.wakeWatchers()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.awaitsDisk = false

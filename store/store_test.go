@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -36,10 +37,10 @@ func contents(t *testing.T, s *Store) string {
 func TestCommitsAreWholeConditionalAndKept(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "db")
 	s := open(t, path)
-	Must(t, s.Commit(0, []Change{{"b", []byte("1")}, {"a", []byte("2")}, {"c", []byte("3")}}))
-	Must(t, s.Commit(1, []Change{{"b", nil}, {"c", []byte("4")}}))
-	Equal(t, "a stale commit", s.Commit(1, []Change{{"a", nil}}), ErrConflict)
-	Fails(t, s.Commit(2, []Change{{"a", nil}, {strings.Repeat("z", 1<<16), []byte("x")}}), "key too large")
+	Must(t, s.Commit(context.Background(), 0, []Change{{"b", []byte("1")}, {"a", []byte("2")}, {"c", []byte("3")}}))
+	Must(t, s.Commit(context.Background(), 1, []Change{{"b", nil}, {"c", []byte("4")}}))
+	Equal(t, "a stale commit", s.Commit(context.Background(), 1, []Change{{"a", nil}}), ErrConflict)
+	Fails(t, s.Commit(context.Background(), 2, []Change{{"a", nil}, {strings.Repeat("z", 1<<16), []byte("x")}}), "key too large")
 	Must(t, s.Close())
 	Equal(t, "after opening again", contents(t, open(t, path)), "a=2@1 c=4@2 version 2")
 
@@ -57,7 +58,7 @@ func TestASecondProcessIsTold(t *testing.T) {
 
 func TestASnapshotOfAnOpenStoreOpens(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "db"))
-	Must(t, s.Commit(0, []Change{{"a", []byte("1")}}))
+	Must(t, s.Commit(context.Background(), 0, []Change{{"a", []byte("1")}}))
 	snapshot, err := s.Snapshot()
 	Must(t, err)
 	path := filepath.Join(t.TempDir(), "copy")
@@ -72,7 +73,7 @@ func filledFile(t *testing.T) (data []byte, want string) {
 	for i := range 300 {
 		changes = append(changes, Change{fmt.Sprint("key", i), fmt.Appendf(nil, "value%0100d", i)})
 	}
-	Must(t, s.Commit(0, changes))
+	Must(t, s.Commit(context.Background(), 0, changes))
 	data, err := s.Snapshot()
 	Must(t, err)
 	return data, contents(t, s)
@@ -175,7 +176,7 @@ func TestASnapshotOfADamagedFileFails(t *testing.T) {
 	s, err := Open(path)
 	Must(t, err)
 	defer s.Close()
-	Must(t, s.Commit(0, []Change{{Key: "a", Data: []byte("marker")}}))
+	Must(t, s.Commit(context.Background(), 0, []Change{{Key: "a", Data: []byte("marker")}}))
 	sound, err := s.Snapshot()
 	Must(t, err)
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)

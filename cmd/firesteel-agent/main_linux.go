@@ -18,6 +18,7 @@ import (
 
 	"github.com/firesteel/firesteel/cmd/firesteel-agent/internal/agent"
 	"github.com/firesteel/firesteel/cmd/firesteel-agent/internal/drive"
+	"github.com/firesteel/firesteel/cmd/firesteel-agent/internal/failover"
 	"github.com/firesteel/firesteel/cmd/firesteel-agent/internal/report"
 	"github.com/firesteel/firesteel/internal/agentwire"
 	"github.com/firesteel/firesteel/internal/hardware"
@@ -57,7 +58,8 @@ func run(reportURL string, fromInit bool, console *log.Logger) error {
 	if reportURL = cmp.Or(reportURL, kernelArgument(string(commandLine), agentwire.KernelArgument)); reportURL == "" {
 		return fmt.Errorf("there is no daemon to ask: give the kernel argument %s=URL, or --report URL", agentwire.KernelArgument)
 	}
-	daemon, err := report.New(reportURL, http.DefaultTransport, console)
+	transport := failover.New(http.DefaultTransport, reportURL, kernelArgument(string(commandLine), agentwire.OthersArgument))
+	daemon, err := report.New(reportURL, transport, console)
 	if err != nil {
 		return err
 	}
@@ -66,7 +68,7 @@ func run(reportURL string, fromInit bool, console *log.Logger) error {
 			return err
 		}
 	}
-	outcome := agent.Agent{Daemon: daemon, Hardware: machine, OpenDisk: drive.Open, Transport: http.DefaultTransport}.Run(context.Background())
+	outcome := agent.Agent{Daemon: daemon, Hardware: machine, OpenDisk: drive.Open, Transport: transport}.Run(context.Background())
 	return leave(outcome, fromInit, console)
 }
 

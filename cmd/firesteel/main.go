@@ -48,7 +48,7 @@ certificate with FIRESTEEL_FINGERPRINT, or the CA in the file FIRESTEEL_CA, or e
 		newServeCommand(), newDoctorCommand(), newMatchboxCommand(), newApplyCommand(), newGetCommand(), newDeleteCommand(),
 		newExplainCommand(), newRenderCommand(), newEventsCommand(), newBackupCommand(), newPowerCommand(), newConsoleCommand(),
 		newOSCommand(), newAssetsCommand(), newLoadersCommand(), newProfileCommand(), newConvertCommand(), newRolloutCommand(), newKubeconfigCommand(),
-		newFingerprintCommand(),
+		newFingerprintCommand(), newDaemonsCommand(),
 	)
 	root.AddCommand(newRestoreCommand(), newClaimsCommand())
 	root.AddCommand(newTokenCommand(), newWhoAmICommand(), newAuditCommand())

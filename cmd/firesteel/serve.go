@@ -69,6 +69,7 @@ func addServeFlags(command *cobra.Command) (read func() (server.Config, error)) 
 	addFolderFlags(&config.Matchbox, func(value *string, name, fallback, usage string) {
 		flags.StringVar(value, "matchbox-"+name, fallback, usage)
 	})
+	addStoreFlags(flags, &config.Store)
 	flags.StringVar(&logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "the log's `format`: text or json")
 	completeFlag(command, "dhcp", "proxy", "server", server.Off)

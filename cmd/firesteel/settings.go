@@ -93,8 +93,11 @@ func isList(flag *pflag.Flag) bool {
 	if parsed, ok := flag.Value.(*parsedFlag); ok {
 		return parsed.isList
 	}
-	_, ok := flag.Value.(pflag.SliceValue)
-	return ok
+	switch flag.Value.(type) {
+	case pflag.SliceValue, joinedList:
+		return true
+	}
+	return false
 }
 
 func setUnlessGiven(flag *pflag.Flag, values []string) error {

@@ -10,18 +10,32 @@ groups:
         annotations:
           summary: firesteel cannot be scraped, so machines may be unable to boot from the network.
 
+      - alert: FiresteelEtcdUnreachable
+        expr: firesteel_store_reachable == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: This daemon cannot read etcd, so it serves no installer and takes no write.
+
+      - alert: FiresteelNoLeader
+        expr: max by (job) (firesteel_leader) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No daemon leads, so attempts, rollouts and leases stand still.
+
       - alert: FiresteelStoreFailing
         expr: increase(firesteel_store_commits_total{outcome="failed"}[10m]) > 0
         labels: {severity: critical}
         annotations:
-          summary: Writes to the {{ $labels.store }} store fail. Check the data folder's disk, and the log.
+          summary: Writes to the {{ $labels.store }} store fail. Check the data folder's disk or etcd, and the log.
 
       - alert: FiresteelStoreSlow
         expr: histogram_quantile(0.9, rate(firesteel_store_commit_duration_seconds_bucket[10m])) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Writes to the {{ $labels.store }} store take over a second. Check the data folder's disk.
+          summary: Writes to the {{ $labels.store }} store take over a second. Check the data folder's disk or etcd.
 
       - alert: FiresteelBootStepFailing
         expr: |

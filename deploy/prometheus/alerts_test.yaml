@@ -28,6 +28,28 @@ tests:
             exp_annotations:
               summary: firesteel cannot be scraped, so machines may be unable to boot from the network.
 
+  - name: a takeover is not an outage, and the loss of etcd is
+    interval: 1m
+    input_series:
+      - {series: 'firesteel_leader{job="firesteel", instance="a"}', values: 1x4 0x30}
+      - {series: 'firesteel_leader{job="firesteel", instance="b"}', values: 0x5 1x9 0x20}
+      - {series: 'firesteel_store_reachable{job="firesteel", instance="b"}', values: 1x15 0x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: FiresteelNoLeader, exp_alerts: []}
+      - {eval_time: 10m, alertname: FiresteelEtcdUnreachable, exp_alerts: []}
+      - eval_time: 30m
+        alertname: FiresteelNoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical, job: firesteel}
+            exp_annotations:
+              summary: No daemon leads, so attempts, rollouts and leases stand still.
+      - eval_time: 30m
+        alertname: FiresteelEtcdUnreachable
+        exp_alerts:
+          - exp_labels: {severity: critical, job: firesteel, instance: b}
+            exp_annotations:
+              summary: This daemon cannot read etcd, so it serves no installer and takes no write.
+
   - name: one failed commit
     interval: 1m
     input_series:
@@ -40,7 +62,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, store: leases, outcome: failed}
             exp_annotations:
-              summary: Writes to the leases store fail. Check the data folder's disk, and the log.
+              summary: Writes to the leases store fail. Check the data folder's disk or etcd, and the log.
       - {eval_time: 30m, alertname: FiresteelStoreFailing, exp_alerts: []}
 
   - name: slow commits
@@ -59,7 +81,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, store: firesteel}
             exp_annotations:
-              summary: Writes to the firesteel store take over a second. Check the data folder's disk.
+              summary: Writes to the firesteel store take over a second. Check the data folder's disk or etcd.
 
   - name: many failures, and neither a small share nor a single one
     interval: 1m

@@ -12,6 +12,9 @@ import "github.com/firesteel/firesteel/api"
 // kept out of messages.
 const KernelArgument = "firesteel.report"
 
+// OthersArgument names the site's other daemons, each of which takes the same messages: their URLs, with commas between.
+const OthersArgument = "firesteel.others"
+
 // Path is the last part of a message's URL.
 type Path string
 

@@ -18,12 +18,13 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 
+	"github.com/firesteel/firesteel/internal/child"
 	"github.com/firesteel/firesteel/internal/testkit"
 )
 
 type member struct {
 	name, host, clientURL, peerURL string
-	process                        *process
+	process                        *child.Process
 }
 
 // place returns the member of that name, which keeps its address for the life of the cluster.
@@ -82,7 +83,7 @@ func (c *Cluster) startEtcd(names []string) (endpoints []string, err error) {
 
 func (c *Cluster) runMember(m *member, args ...string) (err error) {
 	files := "member-" + m.name
-	m.process, err = run(c.folder, "etcd", append(args, "--name="+m.name, "--data-dir="+files, "--unsafe-no-fsync", "--logger=zap",
+	m.process, err = child.Start(c.folder, "etcd", append(args, "--name="+m.name, "--data-dir="+files, "--unsafe-no-fsync", "--logger=zap",
 		"--listen-client-urls="+m.clientURL, "--advertise-client-urls="+m.clientURL,
 		"--listen-peer-urls="+m.peerURL, "--initial-advertise-peer-urls="+m.peerURL,
 		"--client-cert-auth", "--trusted-ca-file=etcd-ca.crt", "--cert-file="+files+".crt", "--key-file="+files+".key",
@@ -91,7 +92,7 @@ func (c *Cluster) runMember(m *member, args ...string) (err error) {
 }
 
 func (c *Cluster) awaitMember(m *member) error {
-	return m.process.await(func() error {
+	return m.process.Await(func() error {
 		return c.withEtcd(m, func(context.Context, *clientv3.Client) error { return nil })
 	})
 }
@@ -122,7 +123,7 @@ func (c *Cluster) askEtcd(t testing.TB, call func(context.Context, *clientv3.Cli
 		members := slices.Collect(maps.Values(c.members))
 		c.mu.Unlock()
 		m := members[rand.IntN(len(members))]
-		return m.process.running() && c.withEtcd(m, call) == nil
+		return m.process.Running() && c.withEtcd(m, call) == nil
 	})
 }
 
@@ -155,7 +156,7 @@ func (c *Cluster) MemberURL(t testing.TB, name string) string {
 // StopMember kills a member, which stays in etcd's list.
 func (c *Cluster) StopMember(t testing.TB, name string) {
 	t.Helper()
-	c.member(t, name).process.stop()
+	c.member(t, name).process.Stop()
 }
 
 // RemoveMember takes a running member out of etcd, and returns what it has logged once it has ended.
@@ -171,8 +172,8 @@ func (c *Cluster) RemoveMember(t testing.TB, name string) string {
 		}
 		return err
 	})
-	Eventually(t, name+" has ended", func() bool { return !m.process.running() })
-	return m.process.log.String()
+	Eventually(t, name+" has ended", func() bool { return !m.process.Running() })
+	return m.process.Log()
 }
 
 // RestartMember undoes StopMember.
@@ -190,7 +191,7 @@ func (c *Cluster) AnnounceMember(t testing.TB, name string, learner bool) {
 	if _, listed := c.peers(t)[m.peerURL]; listed {
 		t.Fatalf("%s cannot join etcd, since it has not left", name)
 	}
-	m.process.stop()
+	m.process.Stop()
 	c.askEtcd(t, func(ctx context.Context, client *clientv3.Client) error {
 		add := client.MemberAdd
 		if learner {
@@ -214,7 +215,7 @@ func (c *Cluster) JoinMember(t testing.TB, name string) {
 	c.AnnounceMember(t, name, false)
 	// It gives up if the peer that it asks has not yet heard of it.
 	Eventually(t, name+" has joined etcd", func() bool {
-		m.process.stop()
+		m.process.Stop()
 		testkit.Must(t, os.RemoveAll(filepath.Join(c.folder, "member-"+name)))
 		testkit.Must(t, c.runMember(m, "--initial-cluster-state=existing", "--initial-cluster="+strings.Join(peers, ",")))
 		return c.awaitMember(m) == nil

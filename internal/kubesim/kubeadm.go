@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/firesteel/firesteel/internal/child"
 	"github.com/firesteel/firesteel/internal/testkit"
 )
 
@@ -69,9 +70,9 @@ func (c *Cluster) ServeJoins(t testing.TB) {
 		"system:bootstrappers:kubeadm:default-node-token")
 	testkit.Must(t, c.write("admin.conf", "{"+cluster+`, "current-context": "x", "contexts": [{"name": "x", "context": {"cluster": "", "user": "u"}}],
 		"users": [{"name": "u", "user": {"client-certificate": "admin.crt", "client-key": "admin.key"}}]}`))
-	signer, err := run(c.folder, "kube-controller-manager", "--kubeconfig=admin.conf", "--controllers=bootstrapsigner", "--leader-elect=false", "--secure-port=0")
+	signer, err := child.Start(c.folder, "kube-controller-manager", "--kubeconfig=admin.conf", "--controllers=bootstrapsigner", "--leader-elect=false", "--secure-port=0")
 	testkit.Must(t, err)
-	t.Cleanup(signer.stop)
+	t.Cleanup(signer.Stop)
 }
 
 // publish creates a ConfigMap, and lets group read all of them in its namespace.

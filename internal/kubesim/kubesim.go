@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/firesteel/firesteel/internal/child"
 	"github.com/firesteel/firesteel/internal/testkit"
 )
 
@@ -41,7 +42,7 @@ type Cluster struct {
 
 	keys      Keys
 	folder    string
-	apiServer *process
+	apiServer *child.Process
 	admin     *http.Client
 	stranger  *http.Client // has no certificate
 	etcdTLS   *tls.Config
@@ -125,10 +126,10 @@ func Launch(options Options) (*Cluster, error) {
 // Stop ends the cluster's programs and removes its files.
 func (c *Cluster) Stop() {
 	c.cancel()
-	c.apiServer.stop()
+	c.apiServer.Stop()
 	c.players.Wait()
 	for _, m := range c.members {
-		m.process.stop()
+		m.process.Stop()
 	}
 	os.RemoveAll(c.folder)
 }
@@ -154,7 +155,7 @@ func (c *Cluster) start(options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	c.apiServer, err = run(c.folder, "kube-apiserver",
+	c.apiServer, err = child.Start(c.folder, "kube-apiserver",
 		"--bind-address="+host, "--secure-port="+port, "--advertise-address="+host, "--endpoint-reconciler-type=none",
 		"--tls-cert-file=api.crt", "--tls-private-key-file=api.key", "--client-ca-file=ca.crt",
 		"--etcd-servers="+strings.Join(endpoints, ","),
@@ -167,7 +168,7 @@ func (c *Cluster) start(options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.apiServer.await(func() error {
+	return c.apiServer.Await(func() error {
 		return errors.Join(
 			c.call(http.MethodGet, "/readyz", nil, nil),
 			c.call(http.MethodGet, "/api/v1/namespaces/default", nil, nil),

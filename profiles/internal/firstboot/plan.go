@@ -17,6 +17,7 @@ type Plan struct {
 	Cluster                     api.System // files and units, beneath those
 	Files                       []api.File // beneath all of those
 	ReportURL                   string     // empty where the first boot is not reported
+	OtherReportURLs             []string   // for when that does not answer
 }
 
 // Reports tells whether the plan has a runner in both formats, which then reports the first boot.

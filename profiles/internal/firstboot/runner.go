@@ -101,13 +101,13 @@ func unitStep(stage, verb string, names []string, command string) []step {
 
 // script is the runner. Only root may read it, since a command may hold a Secret.
 func (p Plan) script(steps []step) file {
-	reportURL := ""
+	reportURLs := ""
 	if p.Reports() {
-		reportURL = p.ReportURL
+		reportURLs = strings.Join(append([]string{p.ReportURL}, p.OtherReportURLs...), " ")
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "#!/bin/sh\n# Written by firesteel, and run by %s.\n# shellcheck disable=SC2016 # the commands are for another shell\n", runnerName)
-	fmt.Fprintf(&text, "state=%s\nreport_url=%s\n\n%s\n", stateFolder, shell.Words(reportURL), runnerFunctions)
+	fmt.Fprintf(&text, "state=%s\nreport_urls=%s\n\n%s\n", stateFolder, shell.Words(reportURLs), runnerFunctions)
 	for _, s := range steps {
 		fmt.Fprintf(&text, "step %s\n", shell.Words(s.stamp, s.name, s.command))
 	}

@@ -1,15 +1,17 @@
 # report PATH TEXT tells firesteel how the first boot ended. Any answer but a 5xx is final.
 report() {
-	[ -n "$report_url" ] && [ ! -e "$state/reported" ] || return 0
+	[ -n "$report_urls" ] && [ ! -e "$state/reported" ] || return 0
 	tries=0
 	while [ $((tries += 1)) -le 360 ]; do
-		case $(post "$report_url/$1" "$2") in
-		[234]??)
-			touch "$state/reported"
-			sync
-			return
-			;;
-		esac
+		for url in $report_urls; do
+			case $(post "$url/$1" "$2") in
+			[234]??)
+				touch "$state/reported"
+				sync
+				return
+				;;
+			esac
+		done
 		sleep 10
 	done
 }

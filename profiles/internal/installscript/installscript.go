@@ -30,6 +30,7 @@ var (
 // Script is install.sh for one attempt. All but Hooks is text, and never code.
 type Script struct {
 	ReportURL, Hostname, Hooks string
+	OtherReportURLs            []string // for when that does not answer
 	MAC                        api.MAC
 	Release                    api.Release
 	PublisherArch, URL, Origin string
@@ -60,7 +61,7 @@ func (s Script) variables() string {
 	} {
 		fmt.Fprintf(&text, "export FIRESTEEL_%s=%s\n", variable[0], quote(variable[1]))
 	}
-	fmt.Fprintf(&text, "_report_url=%s\n", quote(s.ReportURL))
+	fmt.Fprintf(&text, "_report_urls=%s\n", quote(strings.Join(append([]string{s.ReportURL}, s.OtherReportURLs...), " ")))
 	fmt.Fprintf(&text, "_ticket_pattern=%s\n", quote(notInTicket.ReplaceAllString(path.Base(s.ReportURL), ".")))
 	fmt.Fprintf(&text, "_confidential=%t\n", s.Confidential)
 	return text.String() + "_machine='' # what comes before /dev, /proc, /run and /sys\n"

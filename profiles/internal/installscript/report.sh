@@ -7,12 +7,12 @@ _hide() { LC_ALL=C sed "s/$_ticket_pattern/TICKET/g"; }
 
 _say() { printf 'firesteel: %s\n' "$*" | _hide >&2; }
 
-# _post PATH FILE sets _status, which is 000 without a whole reply, and leaves the reply's body in a file.
+# _post URL FILE sets _status, which is 000 without a whole reply, and leaves the reply's body in a file.
 _post() {
 	: >"$_state/reply"
 	if command -v curl >/dev/null; then
 		_status=$(curl -q --silent --globoff --noproxy '*' --connect-timeout 10 --max-time 120 --header 'Content-Type: text/plain' \
-			--data-binary "@$2" --output "$_state/reply" --write-out '%{http_code}' "$_report_url/$1") || _status=000
+			--data-binary "@$2" --output "$_state/reply" --write-out '%{http_code}' "$1") || _status=000
 		return 0
 	fi
 	# Only GNU's wget keeps the body of a refusal.
@@ -21,23 +21,26 @@ _post() {
 	else
 		set -- "$@" -Y off
 	fi
-	_url=$_report_url/$1 _body=$2 _whole=true
+	_url=$1 _body=$2 _whole=true
 	shift 2
 	wget "$@" -q -S --header 'Content-Type: text/plain' --post-file "$_body" -O "$_state/reply" "$_url" 2>"$_state/headers" || _whole=false
 	_status=$(sed -n 's|^ *HTTP/[0-9.]* \([0-9][0-9][0-9]\).*|\1|p' "$_state/headers" | tail -n 1)
 	case $_whole$_status in true | false | false2*) _status=000 ;; esac
 }
 
-# _send PATH FILE [TRIES] posts until the daemon has answered for good, and fails if that is a refusal.
+# _send PATH FILE [TRIES] posts until a daemon has answered for good, and fails if that is a refusal.
 _send() {
 	_tries=0
 	while :; do
-		_post "$1" "$2"
-		case $_status in
-		2*) return 0 ;;
-		000 | 5* | 408 | 429) _tries=$((_tries + 1)) ;;
-		*) return 1 ;;
-		esac
+		for _report_url in $_report_urls; do
+			_post "$_report_url/$1" "$2"
+			case $_status in
+			2*) return 0 ;;
+			000 | 5* | 408 | 429) ;;
+			*) return 1 ;;
+			esac
+		done
+		_tries=$((_tries + 1))
 		[ "$_tries" != "${3-}" ] || return 0
 		[ $((_tries % 30)) != 1 ] || _say "the daemon has not taken the report (HTTP status $_status); trying again"
 		sleep 2

@@ -8,11 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
+	"maps"
 	"sync/atomic"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -66,20 +67,21 @@ type Keeper struct {
 	backend store.Backend
 	builtIn string // its hash
 	unfit   error  // why the tokens cannot be read
-	writing sync.Mutex
+	copy    *synced.Copy
 	current atomic.Pointer[snapshot]
 }
 
 // Open loads the tokens. builtIn is the secret of the built-in admin.
-func Open(backend store.Backend, builtIn string) (*Keeper, error) {
+func Open(backend store.Backend, builtIn string) (_ *Keeper, err error) {
 	k := &Keeper{backend: backend, builtIn: hashOf(builtIn)}
-	byHash, _, err := k.load()
-	if err != nil {
+	if k.copy, err = synced.Open(backend, k.load, k.apply); err != nil {
 		return nil, err
 	}
-	k.publish(byHash)
 	return k, nil
 }
+
+// Copy is how the tokens keep up with those of other daemons.
+func (k *Keeper) Copy() *synced.Copy { return k.copy }
 
 // LockedOut returns a Keeper for tokens that cannot be read. It knows only the built-in admin, who is told of cause.
 func LockedOut(builtIn string, cause error) *Keeper {
@@ -88,15 +90,35 @@ func LockedOut(builtIn string, cause error) *Keeper {
 	return k
 }
 
-func (k *Keeper) load() (map[string]record, uint64, error) {
+func (k *Keeper) load() (uint64, error) {
 	byHash := map[string]record{}
-	version, err := k.backend.Load(func(stored store.Record) error {
-		var r record
-		err := json.Unmarshal(stored.Data, &r)
-		byHash[stored.Key] = r
-		return err
-	})
-	return byHash, version, err
+	version, err := k.backend.Load(func(stored store.Record) error { return put(byHash, store.Change{Key: stored.Key, Data: stored.Data}) })
+	if err == nil {
+		k.publish(byHash)
+	}
+	return version, err
+}
+
+func (k *Keeper) apply(commit store.Commit) error {
+	byHash := maps.Clone(k.current.Load().byHash)
+	for _, change := range commit.Changes {
+		if err := put(byHash, change); err != nil {
+			return err
+		}
+	}
+	k.publish(byHash)
+	return nil
+}
+
+func put(byHash map[string]record, change store.Change) error {
+	if change.Data == nil {
+		delete(byHash, change.Key)
+		return nil
+	}
+	var r record
+	err := json.Unmarshal(change.Data, &r)
+	byHash[change.Key] = r
+	return err
 }
 
 func (k *Keeper) publish(byHash map[string]record) {

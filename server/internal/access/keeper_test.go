@@ -28,7 +28,7 @@ func newKeeper(t *testing.T) (*Keeper, Caller) {
 func allow(api.Token) error { return nil }
 
 func create(t *testing.T, k *Keeper, by Caller, name, lifetime string) Caller {
-	token, err := k.Create(by, api.TokenRequest{Name: name, Role: api.RoleOperator, Lifetime: lifetime}, allow)
+	token, err := k.Create(t.Context(), by, api.TokenRequest{Name: name, Role: api.RoleOperator, Lifetime: lifetime}, allow)
 	Must(t, err)
 	caller, err := k.Authenticate(token.Secret)
 	Must(t, err)
@@ -50,7 +50,7 @@ func TestExpiryAndRevocationEndWhatIsOpen(t *testing.T) {
 		synctest.Wait()
 		Fails(t, context.Cause(briefCtx), `"brief" expired at 2000-01-01T00:02:30Z`)
 		Must(t, longCtx.Err())
-		_, err := k.Revoke(admin, "long")
+		_, err := k.Revoke(t.Context(), admin, "long")
 		Must(t, err)
 		synctest.Wait()
 		Fails(t, context.Cause(longCtx), `"long" was revoked`)
@@ -88,10 +88,10 @@ func TestBadRequestsMakeNoToken(t *testing.T) {
 		{Name: "a", Role: api.RoleViewer, Lifetime: "3651d"}:  "lifetime",
 		{Name: "a", Role: api.RoleViewer, Lifetime: "99999d"}: "lifetime",
 	} {
-		_, err := k.Create(admin, request, allow)
+		_, err := k.Create(t.Context(), admin, request, allow)
 		Fails(t, err, want)
 	}
-	_, err := k.Create(admin, api.TokenRequest{Name: "a", Role: api.RoleViewer}, func(api.Token) error { return errors.New("no trail") })
+	_, err := k.Create(t.Context(), admin, api.TokenRequest{Name: "a", Role: api.RoleViewer}, func(api.Token) error { return errors.New("no trail") })
 	Fails(t, err, "no trail")
 	listed, err := k.List()
 	Must(t, err)

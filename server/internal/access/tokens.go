@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -10,10 +11,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/span"
+	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -90,7 +93,7 @@ func lifetimeOf(request api.TokenRequest) (time.Duration, error) {
 }
 
 // Create makes a token. before is told of it, and may forbid it, before it is stored. A refusal is an *api.Problem.
-func (k *Keeper) Create(by Caller, request api.TokenRequest, before func(api.Token) error) (api.NewToken, error) {
+func (k *Keeper) Create(ctx context.Context, by Caller, request api.TokenRequest, before func(api.Token) error) (api.NewToken, error) {
 	lifetime, err := lifetimeOf(request)
 	if err != nil {
 		return api.NewToken{}, err
@@ -98,19 +101,22 @@ func (k *Keeper) Create(by Caller, request api.TokenRequest, before func(api.Tok
 	now, secret := time.Now().UTC(), secretPrefix+rand.Text()
 	created := record{Name: request.Name, Role: request.Role, Created: now, CreatedBy: by.Name, Expires: now.Add(lifetime)}
 	token := created.public(hashOf(secret))
-	err = k.update(by, func(byHash map[string]record) error {
+	announce := sync.OnceValue(func() error { return before(token) })
+	err = k.update(ctx, by, func(byHash map[string]record) error {
+		room := synced.BatchChanges - 1
 		for hash, r := range byHash {
 			if r.Name == request.Name && r.state() == api.TokenActive {
 				return refuse(http.StatusConflict, "there is already a token %q; revoke it first, or choose another name", r.Name)
-			} else if now.Sub(r.Expires) > keptAfterExpiry {
+			} else if now.Sub(r.Expires) > keptAfterExpiry && room > 0 {
 				delete(byHash, hash)
+				room--
 			}
 		}
 		if len(byHash) >= maxTokens {
 			return refuse(http.StatusConflict, "there are 10,000 tokens, which is the limit; each counts until 30 days after its expiry, so give shorter lifetimes")
 		}
 		byHash[hashOf(secret)] = created
-		return before(token)
+		return announce()
 	})
 	if err != nil {
 		return api.NewToken{}, err
@@ -119,12 +125,13 @@ func (k *Keeper) Create(by Caller, request api.TokenRequest, before func(api.Tok
 }
 
 // Revoke ends the active token of that name, of which a restore may have left several, and returns what it ended.
-func (k *Keeper) Revoke(by Caller, name string) (revoked []api.Token, err error) {
+func (k *Keeper) Revoke(ctx context.Context, by Caller, name string) (revoked []api.Token, err error) {
 	if name == BuiltIn {
 		return nil, refuse(http.StatusConflict, "the built-in token cannot be revoked; to replace it, delete admin.token in the data folder and restart the daemon")
 	}
-	err = k.update(by, func(byHash map[string]record) error {
+	err = k.update(ctx, by, func(byHash map[string]record) error {
 		known := false
+		revoked = nil
 		for hash, r := range byHash {
 			if known = known || r.Name == name; r.Name == name && r.state() == api.TokenActive {
 				r.Revoked, r.RevokedBy = time.Now().UTC(), by.Name
@@ -142,26 +149,27 @@ func (k *Keeper) Revoke(by Caller, name string) (revoked []api.Token, err error)
 	return revoked, nil
 }
 
-// update stores what edit makes of the tokens. It starts from the store, which a failed commit may have reached.
-func (k *Keeper) update(by Caller, edit func(byHash map[string]record) error) error {
+// update stores what edit makes of the tokens. It may call that again.
+func (k *Keeper) update(ctx context.Context, by Caller, edit func(byHash map[string]record) error) error {
 	if k.unfit != nil {
 		return k.unreadable()
 	}
-	k.writing.Lock()
-	defer k.writing.Unlock()
-	stored, version, err := k.load()
-	if err != nil {
-		return fmt.Errorf("cannot read the tokens: %w", err)
+	var refusal error
+	err := k.copy.Update(ctx, func() (*synced.Write, error) {
+		stored := k.current.Load().byHash
+		edited := maps.Clone(stored)
+		if refusal = k.Check(by); refusal == nil {
+			refusal = edit(edited)
+		}
+		return &synced.Write{Changes: differences(stored, edited), Publish: func() { k.publish(edited) }}, refusal
+	})
+	if err != nil && refusal == nil {
+		return fmt.Errorf("cannot store the tokens: %w", err)
 	}
-	k.publish(stored)
-	if err := k.Check(by); err != nil {
-		return err
-	}
-	edited := maps.Clone(stored)
-	if err := edit(edited); err != nil {
-		return err
-	}
-	var changes []store.Change
+	return err
+}
+
+func differences(stored, edited map[string]record) (changes []store.Change) {
 	for hash := range stored {
 		if _, kept := edited[hash]; !kept {
 			changes = append(changes, store.Change{Key: hash})
@@ -173,9 +181,5 @@ func (k *Keeper) update(by Caller, edit func(byHash map[string]record) error) er
 			changes = append(changes, store.Change{Key: hash, Data: data})
 		}
 	}
-	if err := k.backend.Commit(version, changes); err != nil {
-		return fmt.Errorf("cannot store the tokens: %w", err)
-	}
-	k.publish(edited)
-	return nil
+	return changes
 }

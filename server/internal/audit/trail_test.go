@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -18,8 +19,8 @@ type flaky struct {
 	failure error
 }
 
-func (f *flaky) Commit(base uint64, changes []store.Change) error {
-	return errors.Join(f.Store.Commit(base, changes), f.failure)
+func (f *flaky) Commit(ctx context.Context, base uint64, changes []store.Change) error {
+	return errors.Join(f.Store.Commit(ctx, base, changes), f.failure)
 }
 
 func newBackend(t *testing.T) *flaky {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
@@ -20,12 +21,21 @@ func (h *routes) cachedFile(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err == nil:
 		h.serveDownload(w, v, r.URL.Path, file, info)
+	case errors.Is(err, fs.ErrNotExist) && h.Inventory.IsShared() && h.isOnItsWay(r.URL.Path): // another daemon has sent the machine
+		w.Header().Set("Retry-After", "5")
+		http.Error(w, "this daemon is still downloading that release; see `firesteel os list`", http.StatusServiceUnavailable)
 	case errors.Is(err, fs.ErrNotExist):
 		http.Error(w, "the cache has no verified file of this name; see `firesteel os list`", http.StatusNotFound)
 		h.recordAsset(v, r.URL.Path, fmt.Sprintf("the cache has no verified file %.300q; run `firesteel os fetch`", r.URL.Path), true)
 	default:
 		refuseAsset(w, err)
 	}
+}
+
+func (h *routes) isOnItsWay(path string) bool {
+	return slices.ContainsFunc(h.Releases.Cache.List(), func(files api.Cached) bool {
+		return files.State == api.CacheFetching && strings.HasPrefix(path, render.CachePrefix+files.Path()+"/")
+	})
 }
 
 // holdBack has the loader ask again, and reports that it did, unless all that the machine boots is in the cache.

@@ -35,7 +35,7 @@ func (h *routes) resolveFile(w http.ResponseWriter, r *http.Request) (t target, 
 		return t, "", false
 	}
 	t.path = "/" + route + "/" + parts[0] + "/" + parts[1]
-	return t, parts[1], h.decide(w, &t, parts[0], arch) && t.admit(w, ticket)
+	return t, parts[1], h.decide(w, &t, parts[0], arch, ticket != "") && t.admit(w, ticket)
 }
 
 var noCloudFiles = []string{"meta-data", "user-data", "vendor-data", "network-config"}

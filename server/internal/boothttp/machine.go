@@ -26,6 +26,8 @@ type target struct {
 	view     *inventory.View
 	decision decision.Decision
 	input    profiles.Input
+	// unconfirmed is set where the view may be out of date, and that matters.
+	unconfirmed bool
 }
 
 // iPXE's BIOS builds are 32-bit, on any PC.
@@ -43,7 +45,7 @@ func (h *routes) resolve(w http.ResponseWriter, r *http.Request, agents ...strin
 		return t, false
 	}
 	arch, _ := parameter(r, "arch")
-	return t, h.decide(w, &t, mac, arch)
+	return t, h.decide(w, &t, mac, arch, strings.Contains(r.URL.RawQuery, "ticket="))
 }
 
 // parameter is the first of that name in the query, as url.ParseQuery reads it, but without a map for each request.
@@ -60,7 +62,7 @@ func parameter(r *http.Request, name string) (value string, found bool) {
 	return "", false
 }
 
-func (h *routes) decide(w http.ResponseWriter, t *target, mac, archName string) bool {
+func (h *routes) decide(w http.ResponseWriter, t *target, mac, archName string, hasTicket bool) bool {
 	var err error
 	if t.mac, err = api.ParseMAC(mac); err != nil {
 		http.Error(w, "mac is not a MAC address: want six bytes in hex, such as 52:54:00:ab:cd:ef", http.StatusBadRequest)
@@ -72,7 +74,9 @@ func (h *routes) decide(w http.ResponseWriter, t *target, mac, archName string) 
 		return false
 	}
 	t.view = h.Inventory.View()
-	t.decision = decision.Decide(t.view, h.Discovered, t.mac, t.started)
+	if t.decision = decision.Decide(t.view, h.Discovered, t.mac, t.started); h.Inventory.IsShared() {
+		h.confirm(t, hasTicket)
+	}
 	if t.machine = t.decision.Machine; t.machine == nil && t.own && (t.path == "/ipxe" || t.path == "/grub") {
 		h.Discovered.Heard(t.mac)
 	}
@@ -85,6 +89,7 @@ func (h *routes) decide(w http.ResponseWriter, t *target, mac, archName string) 
 		arch = t.view.Arch(t.machine)
 	}
 	t.input = t.decision.Input(t.mac, arch, h.serverURL(t.request), t.view)
+	t.input.OtherServers = h.Site.OtherServers(t.input)
 	return true
 }
 
@@ -94,6 +99,9 @@ func (t *target) admit(w http.ResponseWriter, ticket string) bool {
 	// An installer fetches with many programs, and none but it has the ticket.
 	t.own = t.own || (t.input.Private && t.request.Method == http.MethodGet && t.decision.Profile.UsesInstaller())
 	switch {
+	case t.unconfirmed:
+		w.Header().Set("Retry-After", "2")
+		t.deny(w, api.StepConfig, http.StatusServiceUnavailable, errUnconfirmed.Error())
 	case ticket != "" && !t.input.Private:
 		t.deny(w, api.StepConfig, http.StatusForbidden, "this ticket is not that of an open attempt whose installer is still at work")
 	case t.decision.Profile != nil && t.decision.Profile != profiles.Agent:
@@ -119,7 +127,7 @@ func (h *routes) overtaken(t *target) bool {
 func (t *target) key() render.Key {
 	return render.Key{
 		Profile: t.decision.Profile, Machine: t.input.Machine, Secrets: t.view.SecretsVersion(),
-		MAC: t.mac, Arch: t.input.Arch, Server: t.input.Server, Ticket: t.input.Ticket, Private: t.input.Private,
+		MAC: t.mac, Arch: t.input.Arch, Server: t.input.Server, Others: strings.Join(t.input.OtherServers, " "), Ticket: t.input.Ticket, Private: t.input.Private,
 	}
 }
 

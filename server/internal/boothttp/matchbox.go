@@ -38,6 +38,9 @@ func (h *routes) addMatchbox(router chi.Router) {
 // fromFolder answers from the folder, or hands the request to own, which may be nil.
 func (h *routes) fromFolder(w http.ResponseWriter, r *http.Request, route web.Route, own http.HandlerFunc) {
 	v, query := h.newVisit(r, ipxeAgent, grubAgent, firmwareAgent, ignitionAgent), web.ParseQuery(r.URL.RawQuery)
+	if route == web.IPXE || route == web.GRUB {
+		_ = h.Inventory.Sync(r.Context()) // nothing tells whether a group installs, so without etcd it is served from the last view
+	}
 	d := h.decideWithFolder(&v, query)
 	switch {
 	case !d.Matchbox && own != nil && r.URL.Query().Has("mac"):

@@ -43,7 +43,7 @@ type refusal struct {
 func badRequest(text string) error { return refusal{http.StatusBadRequest, errors.New(text)} }
 
 func (h *routes) report(w http.ResponseWriter, r *http.Request) {
-	m := &message{visit: h.newVisit(r), view: h.Inventory.View()}
+	m := &message{visit: h.newVisit(r)}
 	m.own, m.Ticket, m.From, m.Now = true, chi.URLParam(r, "ticket"), m.address(), time.Now()
 	m.Path = cmp.Or(agentwire.Path(chi.URLParam(r, "path")), agentwire.PathDone)
 	answer, err := h.receive(m)
@@ -72,6 +72,11 @@ func (h *routes) receive(m *message) (answer string, err error) {
 	if m.mac, err = api.ParseMAC(chi.URLParam(m.request, "mac")); err != nil {
 		return "", badRequest("this is not a report URL: its MAC cannot be read")
 	}
+	// A refusal is for good, so it must not come from a view that is behind.
+	if m.Ticket != decision.DiscoveryTicket && h.Inventory.Sync(m.request.Context()) != nil {
+		return "", errUnconfirmed
+	}
+	m.view = h.Inventory.View()
 	m.decision = decision.Decide(m.view, h.Discovered, m.mac, m.Now)
 	m.machine = m.decision.Machine
 	if m.Path == agentwire.PathFound {
@@ -177,7 +182,7 @@ func (h *routes) answerStart(m *message) (string, error) {
 		return m.pickDisks(d.State.Work)
 	}
 	in := d.Input(m.mac, m.Start.Hardware.Arch, h.serverURL(m.request), m.view)
-	in.Private = true
+	in.Private, in.OtherServers = true, h.Site.OtherServers(in)
 	job, err := h.job(m.request.Context(), d.State.Work, d.Profile, in)
 	return asJSON(job), err
 }

@@ -1,12 +1,14 @@
 package boothttp
 
 import (
+	"errors"
 	"net/http"
 	"reflect"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
 	"github.com/firesteel/firesteel/server/internal/render"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
@@ -43,7 +45,11 @@ func (h *routes) script(w http.ResponseWriter, t *target, loader render.Loader) 
 		h.Timeline.Sighted(t.address(), t.mac)
 	}
 	if t.decision.Action == api.ActionLocal {
-		h.serveScript(w, t, loader.LocalScript(t.machine), t.event(api.StepScript, "boot from the local disk", false))
+		event := t.event(api.StepScript, "boot from the local disk", false)
+		if t.unconfirmed {
+			event.Message, event.Failed = "it was sent to its disk: "+errUnconfirmed.Error(), true
+		}
+		h.serveScript(w, t, loader.LocalScript(t.machine), event)
 		return
 	}
 	if h.holdBack(w, t, loader) {
@@ -71,6 +77,11 @@ func (h *routes) script(w http.ResponseWriter, t *target, loader render.Loader) 
 	}
 	if err != nil {
 		t.refuse(w, api.StepScript, err)
+		return
+	}
+	if err := h.countTry(t); err != nil {
+		t.decision, t.unconfirmed = t.decision.Unconfirmed(), !errors.Is(err, lifecycle.ErrOver)
+		h.script(w, t, loader)
 		return
 	}
 	event := t.event(api.StepScript, "boot the profile "+t.decision.Profile.Spec().Name, false)

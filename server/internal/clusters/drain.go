@@ -96,6 +96,9 @@ func (d *departure) leave(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := d.stillLeads(ctx); err != nil {
+		return err
+	}
 	if err := d.uninvite(ctx); err != nil {
 		return fmt.Errorf("cannot delete its join token: %w", err)
 	}
@@ -107,6 +110,9 @@ func (d *departure) leave(ctx context.Context) error {
 			return fmt.Errorf("its drain was blocked for %s: %w", d.drainLimit, err)
 		}
 	}
+	if err := d.stillLeads(ctx); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, leaveLimit)
 	defer cancel()
 	if d.Role == api.RoleController {
@@ -115,6 +121,14 @@ func (d *departure) leave(ctx context.Context) error {
 		}
 	}
 	return d.client.Forget(ctx, d.Node)
+}
+
+// stillLeads comes after each wait, in which another daemon may have taken over, and the node may have come back.
+func (d *departure) stillLeads(ctx context.Context) error {
+	if err := d.Inventory.Sync(ctx); err != nil {
+		return fmt.Errorf("%w: %w", inventory.ErrUnstored, err)
+	}
+	return nil
 }
 
 // uninvite keeps a system that has yet to join from doing so between its drain and its end.

@@ -57,6 +57,7 @@ type Keeper struct {
 
 	mu       sync.Mutex
 	watchers map[string]*watcher // by the cluster's ID
+	term     context.Context     // in which the daemon leads; nil before the first
 }
 
 // New returns a keeper that does nothing until Run.
@@ -67,7 +68,25 @@ const (
 	idleInterval = 15 * time.Second
 )
 
-// Run works until ctx ends.
+// Lead has the keeper change clusters and take rollouts forward until term ends. It does not block.
+func (k *Keeper) Lead(term context.Context) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.term = term
+}
+
+// leading returns the term, if etcd confirms that it runs, and else nil.
+func (k *Keeper) leading() context.Context {
+	k.mu.Lock()
+	term := k.term
+	k.mu.Unlock()
+	if term == nil || term.Err() != nil || k.Inventory.Sync(term) != nil {
+		return nil
+	}
+	return term
+}
+
+// Run watches until ctx ends. Every daemon does, so that each can tell how a cluster is, and has the programs of its nodes.
 func (k *Keeper) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -82,11 +101,11 @@ func (k *Keeper) Run(ctx context.Context) error {
 			}
 		}
 		// Mostly it is a write that takes such a rollout further, but a machine in RAM settles by time alone.
-		if view != last || time.Since(lastTime) >= idleInterval {
+		if term := k.leading(); term != nil && (view != last || time.Since(lastTime) >= idleInterval) {
 			last, lastTime = view, time.Now()
 			for pool := range view.Pools() {
 				if pool.Cluster == "" {
-					pools.Advance(ctx, k.Inventory, pool.Name, pools.Health{}, k.Log)
+					pools.Advance(term, k.Inventory, pool.Name, pools.Health{}, k.Log)
 				}
 			}
 		}

@@ -12,13 +12,14 @@ import (
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/kube"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
+	"github.com/firesteel/firesteel/server/internal/synced"
 )
 
 // admit stores that the cluster has answered, and which nodes have become Ready.
 func (w *watcher) admit(ctx context.Context, client API, view *inventory.View, nodes []node, seen map[string]kube.Health) (trouble error) {
 	var joined []node
 	for _, n := range nodes {
-		if n.state.Member.Joined || n.state.Phase != api.PhaseProvisioned || !seen[n.Name].Ready {
+		if n.state.Member.Joined || n.state.Phase != api.PhaseProvisioned || !seen[n.Name].Ready || len(joined) == synced.BatchChanges {
 			continue
 		}
 		if err := w.welcome(ctx, client, view, n); err != nil {

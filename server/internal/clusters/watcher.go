@@ -123,16 +123,20 @@ func (w *watcher) round(ctx context.Context, view *inventory.View) {
 		health.Ready[n.machine.Name] = seen[n.Name].Ready
 	}
 	w.publish(health)
-	if err == nil {
-		if err = errors.Join(w.admit(ctx, client, view, nodes, seen), w.issueTokens(ctx, client), w.tidy(ctx, client, nodes, seen)); err != nil {
+	term := w.leading()
+	if term != nil && err == nil {
+		if err = errors.Join(w.admit(term, client, view, nodes, seen), w.issueTokens(term, client), w.tidy(term, client, nodes, seen)); err != nil {
 			trouble = oneLine(err)
 		}
 	}
 	w.mu.Lock()
 	w.trouble = trouble
-	w.mu.Unlock()
+	if w.mu.Unlock(); term == nil {
+		clear(w.tokens) // another leader may change them
+		return
+	}
 	for _, pool := range view.PoolsOf(w.name) {
-		pools.Advance(ctx, w.Inventory, pool.Name, health, w.Log)
+		pools.Advance(term, w.Inventory, pool.Name, health, w.Log)
 	}
 }
 

@@ -1,57 +1,97 @@
 package discovery
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/store"
 )
 
 const saveEvery = time.Second
 
-// Keeper writes a list to disk.
+// Keeper stores a list, and adds to it what other daemons have stored.
 type Keeper struct {
 	list    *List
 	backend store.Backend
+	copy    *synced.Copy
+	keep    func(*Stranger) bool
 	log     *slog.Logger
-	version uint64
-	saved   map[string]*Stranger // by record key; nil for one that must be written again
+
+	mu    sync.Mutex
+	saved map[string]*Stranger // by record key; nil for one that cannot be read
 }
 
 // Restore fills list from backend, leaving out the strangers that keep does not want.
-func Restore(list *List, backend store.Backend, keep func(*Stranger) bool, log *slog.Logger) (*Keeper, error) {
-	k := &Keeper{list: list, backend: backend, log: log}
-	var wanted []*Stranger
-	err := k.load(func(r store.Record) {
-		if stranger := new(Stranger); json.Unmarshal(r.Data, stranger) == nil && len(stranger.MACs) > 0 && keep(stranger) {
-			k.saved[r.Key], wanted = stranger, append(wanted, stranger)
-		}
-	})
-	slices.SortFunc(wanted, func(a, b *Stranger) int { return a.Since.Compare(b.Since) })
-	list.mu.Lock()
-	defer list.mu.Unlock()
-	for _, stranger := range wanted {
-		list.add(stranger)
-	}
+func Restore(list *List, backend store.Backend, keep func(*Stranger) bool, log *slog.Logger) (_ *Keeper, err error) {
+	k := &Keeper{list: list, backend: backend, keep: keep, log: log, saved: map[string]*Stranger{}}
+	k.copy, err = synced.Open(backend, k.load, k.apply)
 	return k, err
 }
 
-func (k *Keeper) load(visit func(store.Record)) (err error) {
-	k.saved = map[string]*Stranger{}
-	k.version, err = k.backend.Load(func(r store.Record) error {
-		k.saved[r.Key] = nil
-		visit(r)
+func (k *Keeper) load() (uint64, error) {
+	stored := map[string][]byte{}
+	version, err := k.backend.Load(func(r store.Record) error {
+		stored[r.Key] = bytes.Clone(r.Data)
 		return nil
 	})
-	return err
+	if err != nil {
+		return 0, err
+	}
+	var changes []store.Change
+	k.mu.Lock()
+	for key, stranger := range k.saved {
+		if !bytes.Equal(stored[key], encode(stranger)) {
+			changes = append(changes, store.Change{Key: key, Data: stored[key]})
+		}
+		delete(stored, key)
+	}
+	k.mu.Unlock()
+	for key, data := range stored {
+		changes = append(changes, store.Change{Key: key, Data: data})
+	}
+	return version, k.apply(store.Commit{Changes: changes})
+}
+
+func encode(stranger *Stranger) []byte {
+	data, _ := json.Marshal(stranger) // it holds nothing that JSON cannot
+	return data
+}
+
+func (k *Keeper) apply(commit store.Commit) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var found []*Stranger
+	for _, change := range commit.Changes {
+		if before := k.saved[change.Key]; change.Data == nil && before != nil {
+			k.list.withdraw(before)
+		}
+		if k.saved[change.Key] = nil; change.Data == nil {
+			delete(k.saved, change.Key)
+		} else if stranger := new(Stranger); json.Unmarshal(change.Data, stranger) == nil && len(stranger.MACs) > 0 {
+			if k.saved[change.Key] = stranger; k.keep(stranger) {
+				found = append(found, stranger)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b *Stranger) int { return a.Since.Compare(b.Since) })
+	for _, stranger := range found {
+		k.list.adopt(stranger, k.copy != nil)
+	}
+	return nil
 }
 
 // Run works until ctx ends, and then writes what is left.
 func (k *Keeper) Run(ctx context.Context) error {
+	var following sync.WaitGroup
+	defer following.Wait()
+	following.Go(func() { _ = k.copy.Follow(ctx) })
 	ticker := time.NewTicker(saveEvery)
 	defer ticker.Stop()
 	for failing := false; ctx.Err() == nil; {
@@ -59,8 +99,8 @@ func (k *Keeper) Run(ctx context.Context) error {
 		case <-ticker.C:
 		case <-ctx.Done():
 		}
-		err := k.save()
-		if err != nil && !failing {
+		err := k.save(context.WithoutCancel(ctx))
+		if err != nil && !failing && !synced.IsOutage(err) {
 			k.log.Error("cannot store the discovered machines; it is tried again", "error", err)
 		}
 		failing = err != nil
@@ -68,29 +108,65 @@ func (k *Keeper) Run(ctx context.Context) error {
 	return nil
 }
 
-func (k *Keeper) save() error {
-	var changes []store.Change
-	current := map[string]*Stranger{}
+func (k *Keeper) save(ctx context.Context) error {
+	if len(k.unsaved()) == 0 {
+		return nil
+	}
+	return k.copy.Update(ctx, func() (*synced.Write, error) {
+		unsaved := k.unsaved()
+		changes := make([]store.Change, len(unsaved))
+		for i, each := range unsaved {
+			if changes[i].Key = each.key; each.stranger != nil {
+				changes[i].Data = encode(each.stranger)
+			}
+		}
+		if changes = k.copy.Fit(changes); len(changes) == 0 {
+			return nil, nil
+		}
+		return &synced.Write{Changes: changes, Publish: func() {
+			k.mu.Lock()
+			defer k.mu.Unlock()
+			for _, each := range unsaved[:len(changes)] {
+				if k.saved[each.key] = each.stranger; each.stranger == nil {
+					delete(k.saved, each.key)
+				}
+			}
+		}}, nil
+	})
+}
+
+// difference has no stranger for a record that is to go.
+type difference struct {
+	key      string
+	stranger *Stranger
+}
+
+// urgency keeps the store bounded, and a flood from holding up hardware that was read.
+func (d difference) urgency() int {
+	switch {
+	case d.stranger == nil:
+		return 2
+	case d.stranger.Hardware != nil:
+		return 1
+	}
+	return 0
+}
+
+func (k *Keeper) unsaved() (found []difference) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	listed := map[string]bool{}
 	for _, stranger := range k.list.All() {
 		key := stranger.MACs[0].String()
-		if current[key] = stranger; k.saved[key] != stranger {
-			data, _ := json.Marshal(stranger) // it holds nothing that JSON cannot
-			changes = append(changes, store.Change{Key: key, Data: data})
+		if listed[key] = true; k.saved[key] != stranger {
+			found = append(found, difference{key, stranger})
 		}
 	}
 	for key := range k.saved {
-		if current[key] == nil {
-			changes = append(changes, store.Change{Key: key})
+		if !listed[key] {
+			found = append(found, difference{key: key})
 		}
 	}
-	if len(changes) == 0 {
-		return nil
-	}
-	err := k.backend.Commit(k.version, changes)
-	if errors.Is(err, store.ErrConflict) { // an earlier commit reached the file although it reported a failure
-		return k.load(func(store.Record) {})
-	} else if err == nil {
-		k.version, k.saved = k.version+1, current
-	}
-	return err
+	slices.SortStableFunc(found, func(a, b difference) int { return cmp.Compare(b.urgency(), a.urgency()) })
+	return found
 }

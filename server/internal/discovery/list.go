@@ -131,6 +131,28 @@ func (l *List) Read(mac api.MAC, hardware *api.Hardware, free func(api.MAC) bool
 	}
 }
 
+// adopt lists a stored stranger, unless more is known of it here.
+func (l *List) adopt(stranger *Stranger, isNews bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	known := l.byMAC[stranger.MACs[0]]
+	if known != nil && known.Hardware != nil && stranger.Hardware == nil {
+		return
+	}
+	if l.add(stranger); known == nil && isNews {
+		l.Listed(stranger)
+	}
+}
+
+// withdraw drops a stranger that has left the store, unless it was heard anew.
+func (l *List) withdraw(stranger *Stranger) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byMAC[stranger.MACs[0]] == stranger {
+		l.remove(stranger.MACs[0])
+	}
+}
+
 // Forget drops the stranger that has mac, if there is one.
 func (l *List) Forget(mac api.MAC) {
 	l.mu.Lock()

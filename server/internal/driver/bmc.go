@@ -107,11 +107,20 @@ func (d *Driver) change(ctx context.Context, machine *api.Machine, what string, 
 	c := &change{of: machine}
 	ctx, c.stop = context.WithCancelCause(ctx)
 	defer d.watch(c)()
-	if err := c.objection(d.Inventory.View().FindMachine(machine.Name)); err != nil {
+	permit := func(context.Context) error {
+		if err := d.stillHasReason(ctx); err != nil {
+			return err
+		}
+		return c.objection(d.Inventory.View().FindMachine(machine.Name))
+	}
+	if err := permit(ctx); err != nil {
 		return "", err
 	}
 	started := time.Now()
-	state, err := withTarget(d, machine, func(t bmc.Target) (api.PowerState, error) { return call(ctx, t) })
+	state, err := withTarget(d, machine, func(t bmc.Target) (api.PowerState, error) {
+		t.Permit = permit
+		return call(ctx, t)
+	})
 	if errors.Is(err, ErrNoBMC) || errors.Is(err, bmc.ErrUnsupported) {
 		return state, err
 	}
@@ -119,6 +128,8 @@ func (d *Driver) change(ctx context.Context, machine *api.Machine, what string, 
 	switch event.Message = what; {
 	case err != nil && ctx.Err() != nil:
 		event.Message, err = what+": interrupted", context.Cause(ctx)
+	case isOurOwn(err):
+		event.Message = what + ": interrupted"
 	case err != nil:
 		event.Message, event.Failed = what+": "+err.Error(), true
 	case state == api.PowerUnknown:

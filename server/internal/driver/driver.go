@@ -47,13 +47,14 @@ type Driver struct {
 
 	mu      sync.Mutex
 	ctx     context.Context // nil until Run
-	started time.Time
+	term    context.Context // in which it leads; nil before the first
+	started time.Time       // that term
 	workers map[string]*worker
 	changes map[string][]*change // that are under way, by machine
 	running sync.WaitGroup
 }
 
-// New returns a driver that does nothing until Run.
+// New returns a driver that does nothing until Run, and takes no step until Lead.
 func New(config Config) *Driver {
 	return &Driver{
 		Config: config, workers: map[string]*worker{}, changes: map[string][]*change{},
@@ -61,23 +62,40 @@ func New(config Config) *Driver {
 	}
 }
 
-// Run works until ctx ends.
+// Run stores what the boot path hears, and reads BMCs, until ctx ends.
 func (d *Driver) Run(ctx context.Context) error {
 	d.mu.Lock()
-	d.ctx, d.started = ctx, time.Now()
+	d.ctx = ctx
 	for _, w := range d.workers {
 		d.running.Go(func() { w.run(ctx) })
 	}
 	d.mu.Unlock()
-	for machine := range d.Inventory.View().Busy() {
-		d.Wake(machine.Name)
-	}
 	<-ctx.Done()
 	d.mu.Lock() // no worker starts after this
 	d.ctx = nil
 	d.mu.Unlock()
 	d.running.Wait()
 	return nil
+}
+
+// Lead has steps taken and deadlines kept until term ends, which is with Run's context at the latest. It does not block.
+func (d *Driver) Lead(term context.Context) {
+	d.mu.Lock()
+	d.term, d.started = term, time.Now()
+	d.mu.Unlock()
+	for machine := range d.Inventory.View().Busy() {
+		d.Wake(machine.Name)
+	}
+}
+
+// leading returns nil while that is for another daemon.
+func (d *Driver) leading() (term context.Context, since time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.term == nil || d.term.Err() != nil {
+		return nil, since
+	}
+	return d.term, d.started
 }
 
 // Wake has the machine's state looked at again. It does not block.

@@ -65,7 +65,7 @@ func (r *readings) makeWay(machine *api.Machine) (done func()) {
 
 // note keeps the result of a call that reads or changes the power, unless the caller cut that short.
 func (d *Driver) note(ctx context.Context, machine *api.Machine, state api.PowerState, err error) {
-	if machine.BMC == nil || errors.Is(err, bmc.ErrUnsupported) {
+	if machine.BMC == nil || errors.Is(err, bmc.ErrUnsupported) || isOurOwn(err) {
 		return
 	}
 	noted := &reading{PowerReading: api.PowerReading{State: state, Time: time.Now().UTC().Truncate(time.Millisecond)}, of: *machine.BMC}
@@ -88,6 +88,11 @@ func (d *Driver) note(ctx context.Context, machine *api.Machine, state api.Power
 		}
 		d.readings.last[key] = noted
 	}
+}
+
+// Saw keeps what the leader found when it changed a machine's power for this daemon.
+func (d *Driver) Saw(machine *api.Machine, state api.PowerState) {
+	d.note(context.Background(), machine, state, nil)
 }
 
 // refusedLogin is an error, with the login that the BMC refused.

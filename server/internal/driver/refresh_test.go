@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -35,12 +36,10 @@ type rack struct {
 	open, peak int
 }
 
-func (*rack) Load(func(store.Record) error) (uint64, error) { return 0, nil }
-func (*rack) Commit(uint64, []store.Change) error           { return nil }
-func (*rack) Freed(api.MAC)                                 {}
-func (*rack) Moved(*api.Machine, lifecycle.Change)          {}
-func (*rack) Found(api.MAC) *api.Hardware                   { return nil }
-func (r *rack) Edited(name string, machine *api.Machine)    { r.driver.Edited(name, machine) }
+func (*rack) Freed(api.MAC)                              {}
+func (*rack) Moved(*api.Machine, lifecycle.Change)       {}
+func (*rack) Found(api.MAC) *api.Hardware                { return nil }
+func (r *rack) Edited(name string, machine *api.Machine) { r.driver.Edited(name, machine) }
 
 func (r *rack) Power(ctx context.Context, target bmc.Target) (api.PowerState, error) {
 	r.mu.Lock()
@@ -81,7 +80,10 @@ func withRack(t *testing.T, resources string, test func(*testing.T, *rack)) {
 		r := &rack{t: t}
 		sealer, err := inventory.Sealer(strings.Repeat("ab", 32))
 		Must(t, err)
-		machines, err := inventory.Open(inventory.Config{Backend: r, Sealer: sealer, Observer: r})
+		file, err := store.Open(filepath.Join(t.TempDir(), "store"))
+		Must(t, err)
+		defer file.Close()
+		machines, err := inventory.Open(inventory.Config{Backend: file, Sealer: sealer, Observer: r})
 		Must(t, err)
 		r.driver = New(Config{Inventory: machines, Timeline: timeline.New(), BMCs: r, Log: slog.New(slog.NewTextHandler(&r.log, nil))})
 		r.apply(resources)

@@ -9,6 +9,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/bmc"
 	"github.com/firesteel/firesteel/internal/wait"
+	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
 )
 
@@ -23,19 +24,23 @@ func (w *worker) perform(ctx context.Context, t task, machine *api.Machine, stat
 	if (t.step == lifecycle.StepStop || t.step == lifecycle.StepStart) && !w.gates.pass(ctx, gateKey{state.Work.Opened, t.step}, time.Duration(state.Work.Stagger)) {
 		return
 	}
-	if !w.stillCallsFor(t, w.Inventory.View().State(w.name)) {
+	ctx = context.WithValue(ctx, reasonKey{}, func() bool { return w.stillCallsFor(t, w.Inventory.View().State(w.name)) })
+	if err := w.stillHasReason(ctx); err != nil {
+		w.outwait(ctx, err)
 		return
 	}
 	if t.step == lifecycle.StepStop && lifecycle.ControlsOf(machine.BMC).Off &&
 		(state.Work.Before.InService || state.Work.Purpose == api.PurposeShutdown) {
 		// Its other disks hold data. If it does not shut down, the step goes on to cut the power.
-		_, _ = w.SetPower(ctx, machine, api.SoftOff)
+		if _, err := w.SetPower(ctx, machine, api.SoftOff); w.outwait(ctx, err) {
+			return
+		}
 	}
 	err := w.step(ctx, t.step, machine)
 	for try := 1; errors.Is(err, bmc.ErrTemporary) && try < triesPerStep && wait.For(ctx, retryAfter); try++ {
 		err = w.step(ctx, t.step, machine)
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || w.outwait(ctx, err) {
 		return
 	}
 	w.store(ctx, func(s lifecycle.State) lifecycle.Change {
@@ -47,6 +52,15 @@ func (w *worker) perform(ctx context.Context, t task, machine *api.Machine, stat
 		}
 		return s.StepDone(machine.BMC, time.Now())
 	})
+}
+
+// outwait reports whether err says nothing of the machine, so that the step is to be taken afresh.
+func (w *worker) outwait(ctx context.Context, err error) bool {
+	if !isOurOwn(err) && !errors.Is(err, inventory.ErrUnstored) {
+		return false
+	}
+	wait.For(ctx, time.Second)
+	return true
 }
 
 func (w *worker) stillCallsFor(t task, state lifecycle.State) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/wait"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
+	"github.com/firesteel/firesteel/server/internal/synced"
 )
 
 const (
@@ -55,13 +56,22 @@ func (w *worker) run(ctx context.Context) {
 	defer func() { stop() }()
 	for ctx.Err() == nil {
 		w.storeRequests(ctx)
+		term, since := w.leading()
+		if term == nil {
+			stop()
+			if current, finished, stop = (task{}), nil, func() {}; w.retire() {
+				return
+			}
+			<-w.wake
+			continue
+		}
 		view := w.Inventory.View()
 		machine, state := view.FindMachine(w.name), view.State(w.name)
 		if next := taskOf(machine, state); next != current {
 			stop()
 			current, finished, stop = next, nil, func() {}
 			if next.step != lifecycle.NoStep {
-				finished, stop = inBackground(ctx, func(ctx context.Context) { w.perform(ctx, next, machine, state) })
+				finished, stop = inBackground(term, func(ctx context.Context) { w.perform(ctx, next, machine, state) })
 			}
 		}
 		if !state.Busy() && w.retire() {
@@ -72,10 +82,10 @@ func (w *worker) run(ctx context.Context) {
 		case <-finished:
 			stop()
 			current, finished = task{}, nil
-		case <-w.alarm(state.Work):
+		case <-alarm(state.Work, since):
 			lastBoot := w.LastBoot(machine, state.Work.Opened)
-			w.store(ctx, func(s lifecycle.State) lifecycle.Change { return s.Tick(machine.BMC, lastBoot, time.Now()) })
-		case <-ctx.Done():
+			w.store(term, func(s lifecycle.State) lifecycle.Change { return s.Tick(machine.BMC, lastBoot, time.Now()) })
+		case <-term.Done():
 		}
 	}
 }
@@ -119,13 +129,13 @@ func (w *worker) storeRequests(ctx context.Context) {
 }
 
 // alarm is nil for work that does not wait for a time.
-func (w *worker) alarm(work *lifecycle.Work) <-chan time.Time {
+func alarm(work *lifecycle.Work, started time.Time) <-chan time.Time {
 	if work.Due().IsZero() {
 		return nil
 	}
 	wait := time.Until(work.Due())
-	if work.Opened.Before(w.started.Truncate(time.Millisecond)) {
-		wait = max(wait, time.Until(w.started.Add(graceAfterStart)))
+	if work.Opened.Before(started.Truncate(time.Millisecond)) {
+		wait = max(wait, time.Until(started.Add(graceAfterStart)))
 	}
 	return time.After(wait)
 }
@@ -137,7 +147,7 @@ func (w *worker) store(ctx context.Context, change func(lifecycle.State) lifecyc
 		if err == nil || errors.Is(err, lifecycle.ErrOver) || ctx.Err() != nil {
 			return
 		}
-		if !logged {
+		if !logged && !synced.IsOutage(err) {
 			w.Log.Error("cannot store a machine's state; it is tried again", "machine", w.name, "error", err)
 		}
 		if !wait.For(ctx, storeRetryAfter) {

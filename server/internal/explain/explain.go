@@ -2,9 +2,7 @@
 package explain
 
 import (
-	"cmp"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -32,6 +30,8 @@ type Explainer struct {
 	Fence      *fence.Fence
 	// DHCPObstacle, if set, says what keeps DHCP from answering, or is "".
 	DHCPObstacle func() string
+	// CutOff, if set, says why the store of several daemons cannot be read, or is nil.
+	CutOff func() error
 	// URL gives the boot files' address for a request that arrived on local.
 	URL                       func(local netip.Addr) string
 	Interfaces                []string
@@ -42,7 +42,7 @@ type Explainer struct {
 
 // Explain explains mac, with the boots of all ports of its machine.
 func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
-	d, query := e.WithFolder(decision.Decide(view, e.Discovered, mac, time.Now()), mac)
+	d, query := e.Decide(view, mac)
 	explanation := e.decided(view, d, mac)
 	if e.Folder != nil && !d.Holds() {
 		if explanation.Matchbox = e.choice(query); d.Group != nil {
@@ -53,8 +53,8 @@ func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
 	if len(boots) > 0 {
 		found := e.diagnose(boots)
 		explanation.Summary, explanation.Cause = found.summary, found.cause
+		e.Timeline.Sort(boots[len(boots)-1])
 		events := timeline.Public(boots[len(boots)-1])
-		slices.SortFunc(events, func(a, b api.Event) int { return cmp.Compare(a.ID, b.ID) })
 		explanation.LastBoot = &api.LastBoot{Progress: e.progress(found, explanation.MACs), Events: events}
 		if e.Timeline.Busy(explanation.MACs) {
 			explanation.Summary, explanation.Cause = "it is downloading a file", ""
@@ -73,6 +73,15 @@ func (e *Explainer) Explain(view *inventory.View, mac api.MAC) api.Explanation {
 		explanation.Cause = e.whyUnknown(view, mac)
 	}
 	return explanation
+}
+
+// Decide is the decision as the boot routes would make it now, with the query that a Matchbox folder would get.
+func (e *Explainer) Decide(view *inventory.View, mac api.MAC) (decision.Decision, web.Query) {
+	d := decision.Decide(view, e.Discovered, mac, time.Now())
+	if e.CutOff != nil && e.CutOff() != nil {
+		d = d.Unconfirmed()
+	}
+	return e.WithFolder(d, mac)
 }
 
 // decided is the part of an explanation that says what the machine would get.
@@ -102,6 +111,11 @@ func (e *Explainer) decided(view *inventory.View, d decision.Decision, mac api.M
 	if e.DHCPObstacle != nil {
 		if obstacle := e.DHCPObstacle(); obstacle != "" {
 			explanation.Problems = append(explanation.Problems, obstacle)
+		}
+	}
+	if e.CutOff != nil {
+		if err := e.CutOff(); err != nil {
+			explanation.Problems = append(explanation.Problems, err.Error()+"; this is from the daemon's last view")
 		}
 	}
 	if node := e.Clusters.Explain(view, d.Machine, d.State); node != "" {

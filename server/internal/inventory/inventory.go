@@ -8,6 +8,7 @@ import (
 	"crypto/cipher"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 	"github.com/firesteel/firesteel/internal/manifest"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
 	"github.com/firesteel/firesteel/server/internal/render"
+	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -58,30 +60,32 @@ var ErrUnstored = errors.New("cannot store the change")
 
 // Inventory is safe for concurrent use.
 type Inventory struct {
-	config   Config
-	view     atomic.Pointer[View]
-	writing  sync.Mutex
-	probed   map[string]bool // under writing: the attempts that only a probe has marked as unstored
-	doubtful bool            // under writing: a commit has failed, and may have reached the store all the same
+	config  Config
+	copy    *synced.Copy
+	view    atomic.Pointer[View]
+	writing sync.Mutex
+	probed  map[string]bool // under writing: the attempts that only a probe has marked as unstored
 }
 
 // Open loads the inventory.
-func Open(config Config) (*Inventory, error) {
+func Open(config Config) (_ *Inventory, err error) {
 	if config.Transitioned == nil {
 		config.Transitioned = func(Transition) {}
 	}
-	inventory := &Inventory{config: config, probed: map[string]bool{}}
-	return inventory, inventory.load()
+	i := &Inventory{config: config, probed: map[string]bool{}}
+	i.copy, err = synced.Open(config.Backend, i.load, i.apply)
+	return i, err
 }
 
-func (i *Inventory) load() error {
+func (i *Inventory) load() (_ uint64, err error) {
 	view := newView()
-	version, err := i.config.Backend.Load(func(r store.Record) error { return view.restore(r, i.config) })
-	if err == nil {
-		view.version = version
-		i.view.Store(view)
+	if view.version, err = i.config.Backend.Load(func(r store.Record) error { return view.restore(r, i.config) }); err != nil {
+		return 0, err
 	}
-	return err
+	if before := i.view.Swap(view); before != nil {
+		i.tellOfReload(before, view)
+	}
+	return view.version, nil
 }
 
 // View returns the inventory as it is now.
@@ -104,10 +108,13 @@ type Write struct {
 // Write checks w, commits it, and returns the view that it made. A refusal is an *api.Problem.
 func (i *Inventory) Write(ctx context.Context, w Write) (api.Result, *View, error) {
 	work, p := newWork(w, i.config), plan{}
-	var err error
 	// Rendering for a whole fleet takes seconds, so it is done before taking the lock. If another write
 	// comes between, only what that one changed is rendered again.
 	if len(w.Apply) > 0 || w.Delete != nil || w.DryRun {
+		err := i.Sync(ctx)
+		if err != nil {
+			return p.result, nil, unstored(err)
+		}
 		work.lookUpReleases(ctx, i.View())
 		if p, err = work.plan(ctx, i.View()); err != nil || w.DryRun {
 			return p.result, nil, err
@@ -115,42 +122,27 @@ func (i *Inventory) Write(ctx context.Context, w Write) (api.Result, *View, erro
 	}
 	i.writing.Lock()
 	defer i.writing.Unlock()
-	if err = i.catchUp(); err == nil {
-		err = i.commit(ctx, work, &p)
+	if err := i.commit(ctx, work, &p); err != nil {
+		return p.result, i.View(), err
 	}
-	return p.result, i.View(), err
+	return p.result, cmp.Or(p.published, p.base), nil
 }
 
-// catchUp makes sure, after a failed commit, that the view shows what the store holds. Otherwise an attempt
-// could lie there unseen, and be taken up at the next start.
-func (i *Inventory) catchUp() error {
-	if !i.doubtful {
-		return nil
+func (i *Inventory) tellOfReload(before, after *View) {
+	if !i.IsShared() { // or else the daemon that wrote has told
+		tellDifferences(before, after, i.config.Transitioned)
 	}
-	before, enough := i.View(), errors.New("only the version is wanted")
-	version, err := i.config.Backend.Load(func(store.Record) error { return enough })
-	if errors.Is(err, enough) {
-		err = nil
+	for machine := range before.Machines() {
+		tellOfEdit(i.config.Observer, machine, find[*api.Machine](after, api.KindMachine, machine.Name), after)
 	}
-	if err == nil && version != before.version {
-		if err = i.load(); err == nil {
-			i.tellOfReload(before)
+	for machine := range after.Machines() {
+		if before.Get(api.KindMachine, machine.Name) == nil {
+			tellOfEdit(i.config.Observer, nil, machine, after)
 		}
 	}
-	if i.doubtful = err != nil; i.doubtful {
-		return fmt.Errorf("cannot read the store after a failed write: %w", err)
-	}
-	return nil
-}
-
-func (i *Inventory) tellOfReload(before *View) {
-	tellDifferences(before, i.View(), i.config.Transitioned)
-	for machine := range before.Machines() {
-		i.config.Observer.Edited(machine.Name, machineIn(i.View().Get(api.KindMachine, machine.Name)))
-	}
-	for _, view := range []*View{before, i.View()} {
+	for _, view := range []*View{before, after} {
 		for machine := range view.Busy() {
-			i.config.Observer.Moved(machine, lifecycle.Change{State: i.View().State(machine.Name)})
+			i.config.Observer.Moved(machine, lifecycle.Change{State: after.State(machine.Name)})
 		}
 	}
 }
@@ -178,10 +170,35 @@ func (i *Inventory) Move(ctx context.Context, name string, move func(lifecycle.S
 	return err
 }
 
-func (i *Inventory) commit(ctx context.Context, work *work, p *plan) (err error) {
+func (i *Inventory) commit(ctx context.Context, work *work, p *plan) error {
+	var refusal error
+	offered := false
+	err := i.copy.Update(ctx, func() (write *synced.Write, _ error) {
+		write, refusal = i.prepare(ctx, work, p)
+		offered = write != nil
+		return write, refusal
+	})
+	switch {
+	case err == nil || refusal != nil:
+		return err
+	case !offered || i.IsShared():
+		return unstored(err)
+	}
+	for _, m := range p.draft.moves {
+		delete(i.probed, nameKey(m.machine.Name))
+	}
+	i.view.Store(p.withUnstored())
+	// Otherwise an attempt could lie in the store unseen, and be taken up at the next start.
+	if i.copy.CatchUp(ctx) != nil || i.View().version != p.base.version {
+		return inDoubt(err)
+	}
+	return unstored(err)
+}
+
+func (i *Inventory) prepare(ctx context.Context, work *work, p *plan) (_ *synced.Write, err error) {
 	if current := i.View(); current != p.base {
 		if *p, err = work.plan(ctx, current); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	changes, err := p.records(i.config.Sealer)
@@ -189,38 +206,49 @@ func (i *Inventory) commit(ctx context.Context, work *work, p *plan) (err error)
 		err = p.announce(ctx)
 	}
 	if err != nil || len(changes) == 0 {
-		return err
+		return nil, err
 	}
-	if err := i.config.Backend.Commit(p.base.version, changes); err != nil {
-		for _, m := range p.draft.moves {
-			delete(i.probed, nameKey(m.machine.Name))
-		}
-		i.view.Store(p.withUnstored())
-		if i.doubtful = true; i.catchUp() != nil || i.View().version != p.base.version {
-			return fmt.Errorf("%w safely, and it may have taken effect: %w", ErrUnstored, err)
-		}
-		return fmt.Errorf("%w: %w", ErrUnstored, err)
+	return &synced.Write{Changes: changes, Publish: func() {
+		i.view.Store(p.next)
+		p.published = p.next
+		p.tellTransitions(i.config.Transitioned)
+		p.tell(i.config.Observer)
+	}}, nil
+}
+
+func inDoubt(cause error) error {
+	return fmt.Errorf("%w safely, and it may have taken effect: %w", ErrUnstored, cause)
+}
+
+func unstored(cause error) error {
+	switch {
+	case errors.Is(cause, synced.ErrTooLarge):
+		return Refuse(http.StatusRequestEntityTooLarge, "nothing was changed, since "+cause.Error())
+	case errors.Is(cause, synced.ErrInDoubt):
+		return inDoubt(cause)
 	}
-	i.view.Store(p.next)
-	p.tellTransitions(i.config.Transitioned)
-	p.tell(i.config.Observer)
-	return nil
+	return fmt.Errorf("%w: %w", ErrUnstored, cause)
 }
 
 func (p *plan) tell(observer Observer) {
 	for _, e := range p.edits {
-		if before := machineIn(e.before); before != nil {
-			for _, mac := range before.MACs {
-				if owner := p.next.Owner(mac); owner == nil || owner.Name != before.Name {
-					observer.Freed(mac)
-				}
-			}
-		}
-		if machine := cmp.Or(machineIn(e.after), machineIn(e.before)); machine != nil {
-			observer.Edited(machine.Name, machineIn(e.after))
-		}
+		tellOfEdit(observer, machineIn(e.before), machineIn(e.after), p.next)
 	}
 	for _, m := range p.draft.moves {
 		observer.Moved(m.machine, m.Change)
+	}
+}
+
+// tellOfEdit takes a machine before and after the edit that made view. Either may be nil.
+func tellOfEdit(observer Observer, before, after *api.Machine, view *View) {
+	if before != nil {
+		for _, mac := range before.MACs {
+			if owner := view.Owner(mac); owner == nil || owner.Name != before.Name {
+				observer.Freed(mac)
+			}
+		}
+	}
+	if machine := cmp.Or(after, before); machine != nil {
+		observer.Edited(machine.Name, after)
 	}
 }

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,8 +29,8 @@ type disk struct {
 	commit func(commit func() error, changes []store.Change) error
 }
 
-func (d *disk) Commit(base uint64, changes []store.Change) error {
-	commit := func() error { return d.Store.Commit(base, changes) }
+func (d *disk) Commit(ctx context.Context, base uint64, changes []store.Change) error {
+	commit := func() error { return d.Store.Commit(ctx, base, changes) }
 	if d.commit == nil {
 		return commit()
 	}

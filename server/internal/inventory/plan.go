@@ -28,6 +28,7 @@ type work struct {
 	recipes        map[string]*recipe // by ID
 	checked        map[pairing]render.Report
 	secretsVersion uint64 // that checked holds for
+	announced      []api.Touched
 }
 
 func newWork(w Write, config Config) *work {
@@ -57,6 +58,7 @@ func machineIn(entry *Entry) *api.Machine {
 type plan struct {
 	*work
 	base, next   *View
+	published    *View // next, once it is stored
 	edits        []edit
 	draft        *Draft                        // of next
 	retirements  map[string]*Entry             // by record key; nil for one to drop

@@ -1,13 +1,21 @@
 package inventory
 
-import "fmt"
+import (
+	"context"
+
+	"github.com/firesteel/firesteel/server/internal/synced"
+)
 
 // Probe makes sure that the open attempts can be stored, with a commit that changes nothing. That an earlier run could
 // not store one is itself not stored, and its installer may have run. So until a probe succeeds, none is served.
-func (i *Inventory) Probe() error {
+// Among several daemons, a try is stored before it is served.
+func (i *Inventory) Probe(ctx context.Context) error {
+	if i.IsShared() {
+		return nil
+	}
 	i.writing.Lock()
 	defer i.writing.Unlock()
-	if err := i.catchUp(); err != nil {
+	if err := i.copy.CatchUp(ctx); err != nil {
 		return err
 	}
 	base := i.View()
@@ -20,19 +28,21 @@ func (i *Inventory) Probe() error {
 	if !attempts {
 		return nil
 	}
-	err := i.config.Backend.Commit(base.version, nil)
-	for name := range i.probed {
-		if state := next.State(name); state.Work.IsAttempt() {
-			state.Unstored = err != nil
-			next.states.Set(name, state)
+	mark := func(unstored bool) {
+		for name := range i.probed {
+			if state := next.State(name); state.Work.IsAttempt() {
+				state.Unstored = unstored
+				next.states.Set(name, state)
+			}
 		}
-	}
-	if err == nil {
 		i.view.Store(next)
+	}
+	err := i.copy.Update(ctx, func() (*synced.Write, error) { return &synced.Write{Publish: func() { mark(false) }}, nil })
+	if err == nil {
 		clear(i.probed)
 		return nil
 	}
-	next.version, i.doubtful = base.version, true
-	i.view.Store(next)
-	return fmt.Errorf("%w: %w", ErrUnstored, err)
+	next.version = base.version
+	mark(true)
+	return unstored(err)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -21,10 +22,17 @@ func WithWitness(ctx context.Context, witness Witness) context.Context {
 }
 
 func (p *plan) announce(ctx context.Context) error {
-	if witness, ok := ctx.Value(witnessKey{}).(Witness); ok {
-		return witness(p.summary()...)
+	witness, ok := ctx.Value(witnessKey{}).(Witness)
+	if !ok {
+		return nil
 	}
-	return nil
+	// A write that is planned again, since another daemon came first, mostly does the same.
+	summary := p.summary()
+	if len(summary) > 0 && reflect.DeepEqual(summary, p.announced) {
+		return nil
+	}
+	p.announced = summary
+	return witness(summary...)
 }
 
 func (p *plan) summary() (groups []api.Touched) {

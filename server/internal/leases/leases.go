@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -31,13 +32,12 @@ type File struct {
 	log     *slog.Logger
 	waiting chan write
 
-	// These belong to Run.
-	version   uint64
-	forgotten []store.Change // go with the next commit
-	failing   bool
+	copy    *synced.Copy
+	failing bool // belongs to Run
 
-	mu     sync.Mutex
-	stored map[netip.Addr]api.Lease
+	mu        sync.Mutex
+	stored    map[netip.Addr]api.Lease
+	forgotten map[string]bool // the keys of records that go with the next commits
 }
 
 type write struct {
@@ -46,25 +46,54 @@ type write struct {
 }
 
 // Open reads the leases in backend.
-func Open(backend store.Backend, log *slog.Logger) (*File, error) {
-	f := &File{backend: backend, log: log, waiting: make(chan write, maxWaiting), stored: map[netip.Addr]api.Lease{}}
-	var err error
-	f.version, err = backend.Load(func(record store.Record) error {
-		var lease api.Lease
-		switch {
-		case json.Unmarshal(record.Data, &lease) != nil || lease.Address.String() != record.Key:
-			return fmt.Errorf("%w (the record %.80q is no lease)", store.ErrDamaged, record.Key)
-		case time.Since(lease.Expires) > remembered:
-			f.forgotten = append(f.forgotten, store.Change{Key: record.Key})
-		default:
-			f.stored[lease.Address] = lease
-		}
-		return nil
-	})
-	if err != nil {
+func Open(backend store.Backend, log *slog.Logger) (_ *File, err error) {
+	f := &File{backend: backend, log: log, waiting: make(chan write, maxWaiting)}
+	if f.copy, err = synced.Open(backend, f.load, f.apply); err != nil {
 		return nil, err
 	}
 	return f, nil
+}
+
+// Copy is how the leases keep up with those of a leader.
+func (f *File) Copy() *synced.Copy { return f.copy }
+
+func (f *File) load() (uint64, error) {
+	loaded := File{stored: map[netip.Addr]api.Lease{}, forgotten: map[string]bool{}}
+	version, err := f.backend.Load(func(record store.Record) error { return loaded.take(store.Change{Key: record.Key, Data: record.Data}) })
+	if err == nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.stored, f.forgotten = loaded.stored, loaded.forgotten
+	}
+	return version, err
+}
+
+func (f *File) apply(commit store.Commit) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, change := range commit.Changes {
+		if err := f.take(change); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *File) take(change store.Change) error {
+	address, _ := netip.ParseAddr(change.Key)
+	delete(f.stored, address)
+	delete(f.forgotten, change.Key)
+	var lease api.Lease
+	switch {
+	case change.Data == nil:
+	case json.Unmarshal(change.Data, &lease) != nil || lease.Address.String() != change.Key:
+		return fmt.Errorf("%w (the record %.80q is no lease)", store.ErrDamaged, change.Key)
+	case time.Since(lease.Expires) > remembered:
+		f.forgotten[change.Key] = true
+	default:
+		f.stored[address] = lease
+	}
+	return nil
 }
 
 // Stored returns the last lease of each address, though it may have ended.
@@ -127,63 +156,75 @@ func (f *File) Save(leases []api.Lease, done func(error)) error {
 
 // Run writes until ctx ends, and then writes what is left.
 func (f *File) Run(ctx context.Context) error {
+	lasting := context.WithoutCancel(ctx)
 	for ctx.Err() == nil {
-		var batch []write
 		select {
 		case first := <-f.waiting:
-			batch = append(batch, first)
+			f.flush(lasting, []write{first})
 		case <-ctx.Done():
 		}
-		f.flush(batch)
 	}
-	f.flush(nil)
+	f.flush(lasting, nil)
 	return nil
 }
 
 // flush commits batch together with all that is waiting.
-func (f *File) flush(batch []write) {
+func (f *File) flush(ctx context.Context, batch []write) {
 	for range len(f.waiting) {
 		batch = append(batch, <-f.waiting)
 	}
-	if len(batch) == 0 {
-		return
-	}
-	latest := make(map[netip.Addr]api.Lease, len(batch))
-	for _, each := range batch {
-		for _, lease := range each.leases {
-			latest[lease.Address] = lease
+	for len(batch) > 0 {
+		latest, taken := make(map[netip.Addr]api.Lease), 0
+		for ; taken < len(batch) && (len(latest) < synced.BatchChanges || !f.copy.IsShared()); taken++ {
+			for _, lease := range batch[taken].leases {
+				latest[lease.Address] = lease
+			}
 		}
-	}
-	err := f.commit(latest)
-	if err != nil && !f.failing {
-		f.log.Error("cannot store leases, so a client gets no more than the rest of one that is stored; check the data folder's disk", "error", err)
-	} else if err == nil && f.failing {
-		f.log.Info("leases are stored again")
-	}
-	f.failing = err != nil
-	for _, each := range batch {
-		each.done(err)
+		err := f.commit(ctx, latest)
+		f.report(err)
+		for _, each := range batch[:taken] {
+			each.done(err)
+		}
+		batch = batch[taken:]
 	}
 }
 
-func (f *File) commit(leases map[netip.Addr]api.Lease) error {
-	changes := slices.Grow(slices.Clone(f.forgotten), len(leases))
+func (f *File) report(err error) {
+	switch {
+	case err != nil && !f.failing && f.copy.IsShared():
+		f.log.Error("cannot store leases, so none is given", "error", err)
+	case err != nil && !f.failing:
+		f.log.Error("cannot store leases, so a client gets no more than the rest of one that is stored; check the data folder's disk", "error", err)
+	case err == nil && f.failing:
+		f.log.Info("leases are stored again")
+	}
+	f.failing = err != nil
+}
+
+func (f *File) commit(ctx context.Context, leases map[netip.Addr]api.Lease) error {
+	const forgottenPerCommit = 20
+	changes := make([]store.Change, 0, len(leases))
 	for address, lease := range leases {
 		data, _ := json.Marshal(lease) // it holds nothing that JSON cannot
 		changes = append(changes, store.Change{Key: address.String(), Data: data})
 	}
-	err := f.backend.Commit(f.version, changes)
-	if errors.Is(err, store.ErrConflict) { // an earlier commit reached the file although it reported a failure
-		if f.version, err = f.backend.Load(func(store.Record) error { return nil }); err == nil {
-			err = f.backend.Commit(f.version, changes)
+	return f.copy.Update(ctx, func() (*synced.Write, error) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		var all []store.Change // of two for one key, the later counts
+		for key := range f.forgotten {
+			if all = append(all, store.Change{Key: key}); len(all) == forgottenPerCommit {
+				break
+			}
 		}
-	}
-	if err != nil {
-		return err
-	}
-	f.version, f.forgotten = f.version+1, nil
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	maps.Copy(f.stored, leases)
-	return nil
+		all = append(all, changes...)
+		return &synced.Write{Changes: all, Publish: func() {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			for _, change := range all {
+				delete(f.forgotten, change.Key)
+			}
+			maps.Copy(f.stored, leases)
+		}}, nil
+	})
 }

@@ -24,11 +24,11 @@ type disk struct {
 	log           LogBuffer
 }
 
-func (d *disk) Commit(base uint64, changes []store.Change) error {
+func (d *disk) Commit(ctx context.Context, base uint64, changes []store.Change) error {
 	if d.commits++; d.before != nil {
 		return d.before
 	}
-	return errors.Join(d.Store.Commit(base, changes), d.after)
+	return errors.Join(d.Store.Commit(ctx, base, changes), d.after)
 }
 
 func newDisk(t *testing.T) *disk {
@@ -99,7 +99,7 @@ func TestAFailedCommitIsReportedAndOutlived(t *testing.T) {
 	Equal(t, "the list", listed(f), "")
 	d.after = nil
 	Must(t, save(t, f, lease(12, 3, time.Hour)))
-	Equal(t, "the list", listed(f), "12:3")
+	Equal(t, "the list, with the one that reached the disk", listed(f), "11:2 12:3")
 	Equal(t, "errors in the log", strings.Count(d.log.String(), "level=ERROR"), 1)
 	Contains(t, d.log.String(), "stored again")
 }
@@ -132,7 +132,7 @@ func TestALeaseOfAnyMACIsReadBack(t *testing.T) {
 
 func TestARecordThatIsNoLeaseIsDamage(t *testing.T) {
 	d := newDisk(t)
-	Must(t, d.Commit(0, []store.Change{{Key: "Machine/node1", Data: []byte("{}")}}))
+	Must(t, d.Commit(context.Background(), 0, []store.Change{{Key: "Machine/node1", Data: []byte("{}")}}))
 	_, err := Open(d, slog.Default())
 	Fails(t, err, "is damaged", "Machine/node1")
 }

@@ -1,13 +1,17 @@
 package metrics
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -21,9 +25,13 @@ func (m *Metrics) addStores() {
 	}
 }
 
-// Store counts the commits to the file at path, whose name is the label. It is called at start.
+// Store counts the commits to the store that is, or on its own would be, the file at path. It is called at start.
 func (m *Metrics) Store(path string, inner store.Backend) store.Backend {
 	name := strings.TrimSuffix(filepath.Base(path), ".db")
+	counted := countedStore{inner, m.commits.member(name)}
+	if shared, ok := inner.(synced.Shared); ok {
+		return countedShared{shared, counted}
+	}
 	size := prometheus.GaugeOpts{Name: prefix + "store_size_bytes", Help: "The size of each store's file.", ConstLabels: prometheus.Labels{"store": name}}
 	// It fails only for a path that it has already.
 	_ = m.registry.Register(prometheus.NewGaugeFunc(size, func() float64 {
@@ -32,7 +40,7 @@ func (m *Metrics) Store(path string, inner store.Backend) store.Backend {
 		}
 		return 0
 	}))
-	return countedStore{inner, m.commits.member(name)}
+	return counted
 }
 
 // StoreUnreadable counts a store that the daemon runs without.
@@ -43,9 +51,34 @@ type countedStore struct {
 	commits operation
 }
 
-func (s countedStore) Commit(base uint64, changes []store.Change) error {
+func (s countedStore) Commit(ctx context.Context, base uint64, changes []store.Change) error {
 	started := time.Now()
-	err := s.Backend.Commit(base, changes)
-	s.commits.ended(okUnless(err != nil), time.Since(started).Seconds())
+	err := s.Backend.Commit(ctx, base, changes)
+	// Neither is a fault of the store: one is made again, and the other is the caller's to split.
+	if !errors.Is(err, store.ErrConflict) && !errors.Is(err, synced.ErrTooLarge) {
+		s.commits.ended(okUnless(err != nil), time.Since(started).Seconds())
+	}
 	return err
+}
+
+type countedShared struct {
+	synced.Shared
+	counted countedStore
+}
+
+func (s countedShared) Commit(ctx context.Context, base uint64, changes []store.Change) error {
+	return s.counted.Commit(ctx, base, changes)
+}
+
+// Standing adds how the daemon stands among several. It is called once.
+func (m *Metrics) Standing(leads, reachesStore func() bool, daemons func() int) {
+	gauge := func(name, help string, value func() float64) {
+		promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, value)
+	}
+	oneIf := func(holds func() bool) func() float64 {
+		return func() float64 { return map[bool]float64{true: 1}[holds()] }
+	}
+	gauge("leader", "1 while this daemon drives BMCs, attempts, rollouts and leases.", oneIf(leads))
+	gauge("store_reachable", "0 while this daemon cannot read etcd.", oneIf(reachesStore))
+	gauge("daemons", "The daemons that share the store, as this one last saw them.", func() float64 { return float64(daemons()) })
 }

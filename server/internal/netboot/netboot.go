@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
@@ -30,9 +31,12 @@ type Handlers struct {
 	URL func(local netip.Addr) string
 	// Offered is told of each request that got an answer.
 	Offered func(dhcp.Request)
-	Log     *slog.Logger
+	// CutOff, if set, reports whether the daemon is one of several, and its view may be out of date.
+	CutOff func() bool
+	Log    *slog.Logger
 
-	shims shims
+	shims   shims
+	delayed atomic.Int32
 }
 
 // DHCP is a dhcp.Handler.
@@ -45,6 +49,9 @@ func (h *Handlers) DHCP(request dhcp.Request, send func(dhcp.Boot) error) {
 		}
 	}
 	h.Timeline.Sighted(request.Address, request.MAC)
+	if request.Stage == dhcp.Discover && !request.Leasing && h.CutOff != nil && h.CutOff() {
+		send = h.afterOthers(send)
+	}
 	var event *timeline.Event
 	switch {
 	case d.Action == api.ActionIgnore && request.Stage == dhcp.Lease:
@@ -75,6 +82,24 @@ func (h *Handlers) DHCP(request dhcp.Request, send func(dhcp.Boot) error) {
 	}
 	if !probemac.Is(request.MAC) { // doctor's would pass for a mistyped MAC
 		h.Timeline.Record(event)
+	}
+}
+
+// afterOthers lets the offer of a daemon with the latest view come first, which is the one that firmware takes.
+func (h *Handlers) afterOthers(send func(dhcp.Boot) error) func(dhcp.Boot) error {
+	const headStart, most = 300 * time.Millisecond, 4096
+	return func(boot dhcp.Boot) error {
+		if h.delayed.Add(1) > most {
+			h.delayed.Add(-1)
+			return send(boot)
+		}
+		time.AfterFunc(headStart, func() {
+			defer h.delayed.Add(-1)
+			if err := send(boot); err != nil {
+				h.Log.Debug("cannot send an offer", "error", err)
+			}
+		})
+		return nil
 	}
 }
 

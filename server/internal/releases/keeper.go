@@ -78,6 +78,17 @@ func (k *Keeper) Want(profile *profiles.Profile, arch api.Arch) (api.Cached, boo
 	return files, ok
 }
 
+// Prepare starts on the files that the work on machine boots, which the leader fetches only into its own cache. It does not block.
+func (k *Keeper) Prepare(machine *api.Machine) {
+	view := k.Inventory.View()
+	if work := view.State(machine.Name).Work; work == nil || (work.Purpose != api.PurposeInstall && work.Purpose != api.PurposeReboot) {
+		return
+	}
+	if need, ok := needOf(workOn(view, machine), view.Arch(machine)); ok && need.Version != "" && k.Cache.Status(need).State != api.CacheReady {
+		k.Cache.Start(need)
+	}
+}
+
 // Fetch returns once the cache has the files that the work on machine boots. It calls note before it waits for a download.
 func (k *Keeper) Fetch(ctx context.Context, machine *api.Machine, note func(string)) error {
 	// Work that restarts a machine into RAM pins no revision, so an edit may change what it needs.

@@ -19,6 +19,7 @@ type Key struct {
 	MAC     api.MAC
 	Arch    api.Arch
 	Server  string
+	Others  string // the other servers, joined
 	Ticket  string
 	Private bool
 	Loader  Loader // for a script

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/firesteel/firesteel/api"
@@ -19,7 +20,8 @@ import (
 
 // Site is what this server has to boot machines with.
 type Site struct {
-	Assets string // the folder
+	Daemons func() []api.Daemon // nil for a daemon on its own
+	Assets  string              // the folder
 	// MoreAssets is a Matchbox folder's, for the names that Assets lacks, or "". Its links may lead anywhere.
 	MoreAssets string
 	Loaders    *ipxe.Loaders
@@ -39,6 +41,23 @@ type Vault interface {
 func NewInput(machine *api.Machine, mac api.MAC, arch api.Arch, server string, vault Vault) profiles.Input {
 	return profiles.Input{Machine: machine, MAC: mac, Arch: arch, Server: server, Secret: vault.Secret,
 		Node: func(host profiles.Host) (api.System, error) { return vault.Node(machine, host) }}
+}
+
+// OtherServers is where an attempt goes on if the daemon that it began with is lost.
+func (s Site) OtherServers(in profiles.Input) []string {
+	const most = 4
+	if s.Daemons == nil || in.Ticket == "" {
+		return nil
+	}
+	var urls []string
+	for _, daemon := range s.Daemons() {
+		if daemon.BootURL != "" && daemon.BootURL != in.Server {
+			urls = append(urls, daemon.BootURL)
+		}
+	}
+	slices.Sort(urls)
+	urls = slices.Compact(urls)
+	return urls[:min(len(urls), most)]
 }
 
 // Input describes machine as it would boot from its first port, for an admin's eyes.

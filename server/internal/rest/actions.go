@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/profiles"
 	"github.com/firesteel/firesteel/server/internal/access"
-	"github.com/firesteel/firesteel/server/internal/decision"
 	"github.com/firesteel/firesteel/server/internal/discovery"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/matchbox/folder"
@@ -95,7 +93,7 @@ func (h *handlers) render(ctx context.Context, input *renderInput) (*file, error
 	if err != nil {
 		return nil, err
 	}
-	d, query := h.Explainer.WithFolder(decision.Decide(view, h.Discovered, mac, time.Now()), mac)
+	d, query := h.Explainer.Decide(view, mac)
 	if d.Group != nil {
 		return h.renderFromFolder(d.Group, query, input)
 	}
@@ -112,7 +110,7 @@ func (h *handlers) render(ctx context.Context, input *renderInput) (*file, error
 		return nil, newProblem(http.StatusNotFound, "there is nothing to render: "+strings.Join(d.Reasons(), "; "))
 	}
 	in := d.Input(mac, cmp.Or(input.Arch, view.Arch(d.Subject)), h.Site.URL(), view)
-	in.Private = true
+	in.Private, in.OtherServers = true, h.Site.OtherServers(in)
 	if input.Masked {
 		in = view.Mask(in)
 	}

@@ -19,7 +19,7 @@ func (h *handlers) registerDaemon() {
 
 	// The API starts to answer only when every listener is open and the inventory is loaded.
 	register(h, anyone, huma.Operation{
-		Method: http.MethodGet, Path: "/readyz", OperationID: "ready", Summary: "Succeed while the daemon serves boots",
+		Method: http.MethodGet, Path: "/readyz", OperationID: "ready", Summary: "Succeed while the daemon serves every kind of boot",
 		Responses: fileResponse("text/plain"),
 	}, func(context.Context, *struct{}) (*file, error) {
 		select {
@@ -39,6 +39,11 @@ func (h *handlers) registerDaemon() {
 		return &struct{ Body api.Build }{version.Build()}, nil
 	})
 
+	register(h, viewer, huma.Operation{
+		Method: http.MethodGet, Path: prefix + "/daemons", OperationID: "list-daemons", Summary: "List the daemons that share the store, the leader first",
+	}, func(ctx context.Context, _ *struct{}) (*body[api.List[api.Daemon]], error) {
+		return listed(h.Daemons(ctx))
+	})
 	register(h, viewer, huma.Operation{
 		Method: http.MethodGet, Path: prefix + "/checkup", OperationID: "checkup",
 		Summary: "Render every profile for its machines, and list what would stop a boot",

@@ -1,8 +1,10 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -48,7 +50,11 @@ func (h *handlers) machineEvents(ctx context.Context, input *machineEventsInput)
 	if machine := view.Owner(mac); machine != nil {
 		macs = machine.MACs
 	}
-	return h.events(ctx, input.EventRange, func(after uint64) []*timeline.Event { return timeline.After(h.Timeline.Of(macs), after) }), nil
+	return h.events(ctx, input.EventRange, func(after uint64) []*timeline.Event {
+		events := h.Timeline.Of(macs)
+		slices.SortFunc(events, func(a, b *timeline.Event) int { return cmp.Compare(a.ID, b.ID) })
+		return timeline.After(events, after)
+	}), nil
 }
 
 func (h *handlers) events(ctx context.Context, wanted EventRange, since func(after uint64) []*timeline.Event) *eventList {
@@ -74,5 +80,6 @@ func (h *handlers) events(ctx context.Context, wanted EventRange, since func(aft
 	if events = events[:min(len(events), wanted.Limit)]; len(events) > 0 {
 		after = events[len(events)-1].ID
 	}
+	h.Timeline.Sort(events)
 	return &eventList{api.List[api.Event]{Items: timeline.Public(events), Next: strconv.FormatUint(after, 10)}}
 }

@@ -17,7 +17,9 @@ import (
 	"github.com/firesteel/firesteel/bmc"
 	"github.com/firesteel/firesteel/server/internal/access"
 	"github.com/firesteel/firesteel/server/internal/driver"
+	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
+	"github.com/firesteel/firesteel/server/internal/synced"
 )
 
 type powerInput struct {
@@ -48,7 +50,7 @@ func (h *handlers) registerPower() {
 			ctx, cancel := h.untilStopping(context.WithoutCancel(ctx))
 			defer cancel()
 			return h.power(input.Name, func(machine *api.Machine) (api.PowerState, error) {
-				return h.Driver.SetPower(ctx, machine, input.Change)
+				return h.SetPower(ctx, machine, input.Change)
 			})
 		})
 	console := operation(http.MethodGet, "console", "open-console", "Open a WebSocket to a machine's serial port, with binary messages both ways")
@@ -86,17 +88,23 @@ func (h *handlers) power(name string, call func(*api.Machine) (api.PowerState, e
 	}
 	state, err := call(machine)
 	if err != nil {
-		return nil, bmcProblem(machine, err)
+		return nil, BMCProblem(machine, err)
 	}
 	return &body[api.Power]{api.Power{Machine: machine.Name, State: state}}, nil
 }
 
-func bmcProblem(machine *api.Machine, err error) error {
+// BMCProblem is the refusal for an error of the driver's.
+func BMCProblem(machine *api.Machine, err error) *api.Problem {
+	if worded, ok := errors.AsType[*api.Problem](err); ok {
+		return worded
+	}
 	status := http.StatusBadGateway
 	if errors.Is(err, lifecycle.ErrProtected) || errors.Is(err, driver.ErrNoBMC) || errors.Is(err, bmc.ErrUnsupported) {
 		status = http.StatusConflict
+	} else if synced.IsOutage(err) {
+		status = http.StatusServiceUnavailable
 	}
-	return newProblem(status, fmt.Sprintf("machine %q: %v", machine.Name, err))
+	return inventory.Refuse(status, fmt.Sprintf("machine %q: %v", machine.Name, err))
 }
 
 func (h *handlers) console(ctx context.Context, input *consoleInput) (*huma.StreamResponse, error) {
@@ -111,7 +119,7 @@ func (h *handlers) console(ctx context.Context, input *consoleInput) (*huma.Stre
 	port, err := h.Driver.Console(ctx, machine)
 	if err != nil {
 		cancel()
-		return nil, bmcProblem(machine, err)
+		return nil, BMCProblem(machine, err)
 	}
 	return &huma.StreamResponse{Body: func(stream huma.Context) {
 		defer cancel()

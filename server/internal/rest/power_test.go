@@ -40,7 +40,7 @@ func TestRevokingATokenEndsItsConsoleAndSaysWhy(t *testing.T) {
 	keeper := h.Access
 	builtIn, err := keeper.Authenticate("built-in")
 	Must(t, err)
-	token, err := keeper.Create(builtIn, api.TokenRequest{Name: "on-call", Role: api.RoleOperator}, func(api.Token) error { return nil })
+	token, err := keeper.Create(t.Context(), builtIn, api.TokenRequest{Name: "on-call", Role: api.RoleOperator}, func(api.Token) error { return nil })
 	Must(t, err)
 
 	port, machine := net.Pipe()
@@ -60,7 +60,7 @@ func TestRevokingATokenEndsItsConsoleAndSaysWhy(t *testing.T) {
 	_, err = machine.Read(make([]byte, 1))
 	Must(t, err)
 
-	_, err = keeper.Revoke(builtIn, "on-call")
+	_, err = keeper.Revoke(t.Context(), builtIn, "on-call")
 	Must(t, err)
 	_, err = io.ReadAll(console)
 	Fails(t, err, `the token "on-call" was revoked`)

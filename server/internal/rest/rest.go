@@ -29,6 +29,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/listing"
 	"github.com/firesteel/firesteel/server/internal/releases"
 	"github.com/firesteel/firesteel/server/internal/render"
+	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/server/internal/timeline"
 )
 
@@ -52,6 +53,9 @@ type Config struct {
 	// Leases lists them by address. It is nil unless the daemon gives any.
 	Leases   func() []api.Lease
 	EndLease func(context.Context, netip.Addr) error
+	// SetPower has the leader's driver make a change.
+	SetPower func(context.Context, *api.Machine, api.PowerChange) (api.PowerState, error)
+	Daemons  func(context.Context) ([]api.Daemon, error)
 	// Backup writes an archive of all that a restore needs.
 	Backup func(context.Context, io.Writer, []api.BackupFolder) error
 	// BackedUp is told of each backup that was served.
@@ -165,7 +169,7 @@ func refusalIn(err error) *problem {
 		return &problem{*refusal}
 	case errors.Is(err, access.ErrEnded):
 		return newProblem(http.StatusUnauthorized, err.Error())
-	case errors.Is(err, audit.ErrUnwritable), errors.Is(err, inventory.ErrUnstored):
+	case errors.Is(err, audit.ErrUnwritable), errors.Is(err, inventory.ErrUnstored), errors.Is(err, synced.ErrInDoubt), synced.IsOutage(err):
 		return newProblem(http.StatusServiceUnavailable, err.Error())
 	}
 	return nil

@@ -41,7 +41,7 @@ func (h *handlers) createToken(ctx context.Context, input *struct{ Upload }) (*b
 		return nil, newProblem(http.StatusBadRequest, `want a body such as {"name": "ci", "role": "operator", "lifetime": "30d"}`)
 	}
 	caller, _ := access.CallerOf(ctx)
-	token, err := h.Access.Create(caller, request, func(token api.Token) error {
+	token, err := h.Access.Create(ctx, caller, request, func(token api.Token) error {
 		actOf(ctx).Touch("Token", "created as "+string(token.Role)+", with the ID "+token.ID, token.Name)
 		return actOf(ctx).Announce()
 	})
@@ -50,7 +50,7 @@ func (h *handlers) createToken(ctx context.Context, input *struct{ Upload }) (*b
 
 func (h *handlers) revokeToken(ctx context.Context, input *tokenInput) (*body[api.List[api.Token]], error) {
 	caller, _ := access.CallerOf(ctx)
-	revoked, err := h.Access.Revoke(caller, input.Name)
+	revoked, err := h.Access.Revoke(ctx, caller, input.Name)
 	for _, token := range revoked {
 		actOf(ctx).Touch("Token", "revoked, with the ID "+token.ID, token.Name)
 	}

@@ -83,6 +83,8 @@ func newSite(t tester, assets string) *site {
 
 // daemon is one run of the daemon. Once it is dead, nothing that it does reaches the store or a BMC.
 type daemon struct {
+	store.Backend // for the methods that a daemon on its own never calls
+
 	site      *site
 	inventory *inventory.Inventory
 	driver    *driver.Driver
@@ -125,6 +127,8 @@ func (s *site) start() {
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
+	d.driver.Lead(ctx)
+	d.clusters.Lead(ctx)
 	running.Go(func() { _ = d.driver.Run(ctx) })
 	if s.world != nil { // it wakes every second, which would only slow the other tests
 		running.Go(func() { _ = d.clusters.Run(ctx) })
@@ -190,7 +194,13 @@ func (d *daemon) Load(visit func(store.Record) error) (uint64, error) {
 	return d.site.version, nil
 }
 
-func (d *daemon) Commit(base uint64, changes []store.Change) error {
+func (d *daemon) Version(context.Context) (uint64, error) {
+	d.site.mu.Lock()
+	defer d.site.mu.Unlock()
+	return d.site.version, nil
+}
+
+func (d *daemon) Commit(_ context.Context, base uint64, changes []store.Change) error {
 	return d.act(func() error {
 		s := d.site
 		s.mu.Lock()

@@ -29,6 +29,7 @@ type Event struct {
 	Query string
 
 	stranger bool // nothing names its MAC, so it is not stored
+	foreign  bool // another daemon recorded it, and has logged it
 }
 
 // Offer is what a DHCP reply told a machine.

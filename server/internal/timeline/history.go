@@ -16,6 +16,7 @@ type history struct {
 	marks   []byte // oldest first, with up to slack that are due to be dropped
 	count   int
 	lastID  uint64
+	topID   uint64 // which is not the last where an event came late from another daemon
 }
 
 const slack = 16
@@ -61,7 +62,7 @@ func (h *history) append(m mark) {
 	for _, field := range [...]uint64{m.id - h.lastID, m.id - m.time, m.took, m.detail} {
 		h.marks = binary.AppendUvarint(h.marks, field)
 	}
-	h.count, h.lastID = h.count+1, m.id
+	h.count, h.lastID, h.topID = h.count+1, m.id, max(h.topID, m.id)
 }
 
 // unpacked is a history with only the marks that are within the limits.

@@ -1,16 +1,19 @@
 package timeline
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/internal/wait"
+	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/store"
 )
 
@@ -20,51 +23,83 @@ const (
 	macsPerSave = 1000
 )
 
-// Journal writes a timeline to disk, with a record for each known MAC, and to the log, behind the boot path.
+// Journal writes a timeline to a store, with a record for each known MAC, and to the log, behind the boot path.
 type Journal struct {
 	timeline *Timeline
-	backend  store.Backend // nil if events are only logged
+	backend  store.Backend
+	copy     *synced.Copy // nil if events are only logged
+	keep     func(mac api.MAC, machine string) bool
 	log      *slog.Logger
 	lines    lines
-	version  uint64
 	due      []api.MAC // in order, so that one save touches few pages
 	foreign  []store.Change
-	failing  bool
+	sending  store.Change // a batch that has yet to be stored
+	failing  atomic.Bool
+
+	mu      sync.Mutex
+	batches map[string]bool // the keys of those in the store
 }
 
 // NewJournal returns a journal that only logs, until it is given a backend.
 func NewJournal(timeline *Timeline, log *slog.Logger) *Journal {
-	return &Journal{timeline: timeline, log: log, lines: lines{timeline: timeline, log: log}}
+	return &Journal{timeline: timeline, log: log, lines: lines{timeline: timeline, log: log}, batches: map[string]bool{}}
 }
 
 // Restore fills the timeline, which must be unused, from backend, and keeps it there from now on.
 // It drops the events that keep does not want; their machine is "" if they have none.
 func (j *Journal) Restore(backend store.Backend, keep func(mac api.MAC, machine string) bool) error {
+	j.backend, j.keep = backend, keep
+	_, j.timeline.shared = backend.(synced.Shared)
+	opened, err := synced.Open(backend, func() (uint64, error) {
+		if j.copy == nil {
+			return j.load()
+		}
+		return j.reload()
+	}, j.apply)
+	if err == nil {
+		j.copy = opened
+	}
+	return err
+}
+
+func (j *Journal) load() (uint64, error) {
 	t := j.timeline
-	version, err := backend.Load(func(r store.Record) error {
+	var batches []store.Change
+	version, err := j.backend.Load(func(r store.Record) error {
 		mac, err := api.ParseMAC(r.Key)
-		if err != nil || mac.String() != r.Key {
+		if isBatch(r.Key) {
+			batches = append(batches, store.Change{Key: r.Key, Data: bytes.Clone(r.Data)})
+		} else if err != nil || mac.String() != r.Key {
 			j.foreign = append(j.foreign, store.Change{Key: r.Key})
-			return nil //nolint:nilerr // it is dropped, and the rest is kept
-		}
-		h, whole := readStored(r.Data, func(machine string) bool { return keep(mac, machine) })
-		if h.count > 0 {
-			t.known[mac], t.lastID = &knownMAC{history: h}, max(t.lastID, h.lastID)
-			t.hear(mac, t.known[mac])
-		}
-		if !whole {
-			t.unsaved[mac] = struct{}{}
+		} else {
+			j.loadHistory(mac, r.Data)
 		}
 		return nil
 	})
 	if len(j.foreign) > 0 {
 		j.log.Warn("some stored records are no machine's events, and are dropped", "count", len(j.foreign))
 	}
-	t.recent, j.lines.logged = latest(t.known), t.lastID
-	if err == nil {
-		j.backend, j.version = backend, version
+	t.recent = latest(t.known)
+	for _, batch := range batches {
+		if j.take(batch); !t.shared { // it came with a backup of several daemons
+			j.foreign = append(j.foreign, store.Change{Key: batch.Key})
+		}
 	}
-	return err
+	j.lines.logged = t.lastID
+	return version, err
+}
+
+func (j *Journal) loadHistory(mac api.MAC, data []byte) {
+	t := j.timeline
+	h, whole := readStored(data, func(machine string) bool { return j.keep(mac, machine) })
+	if h.count > 0 {
+		t.known[mac] = &knownMAC{history: h}
+		t.lastID = max(t.lastID, h.topID)
+		t.hear(mac, t.known[mac])
+	}
+	if !whole {
+		t.unsaved[mac] = struct{}{}
+	}
 }
 
 // latest unpacks the last maxRecent events of all. They are among those of the MACs that were heard last.
@@ -76,7 +111,7 @@ func latest(known map[api.MAC]*knownMAC) (events []*Event) {
 	var heard, candidates []candidate
 	latestFirst := func(a, b candidate) int { return cmp.Compare(b.id, a.id) }
 	for mac, h := range known {
-		heard = append(heard, candidate{mark{id: h.lastID}, mac})
+		heard = append(heard, candidate{mark{id: h.topID}, mac})
 	}
 	slices.SortFunc(heard, latestFirst)
 	var least uint64
@@ -107,52 +142,62 @@ func latest(known map[api.MAC]*knownMAC) (events []*Event) {
 
 // Run works until ctx ends, and then writes what is left.
 func (j *Journal) Run(ctx context.Context) {
-	var logging sync.WaitGroup
-	defer logging.Wait()
-	logging.Go(func() { j.lines.run(ctx) })
-	ticker := time.NewTicker(saveEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			j.save()
-		case <-ctx.Done():
-			for j.save() {
-			}
-			return
-		}
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	beside.Go(func() { j.lines.run(ctx) })
+	if j.copy == nil {
+		return
+	}
+	beside.Go(func() { _ = j.copy.Follow(ctx) })
+	write, lasting := j.save, context.WithoutCancel(ctx)
+	if j.copy.IsShared() {
+		write = j.send
+	}
+	for wait.For(ctx, saveEvery) {
+		write(lasting)
+	}
+	for write(lasting) {
 	}
 }
 
+func (j *Journal) takeDue() {
+	j.due = slices.AppendSeq(j.due, maps.Keys(j.timeline.takeUnsaved()))
+	slices.SortFunc(j.due, func(a, b api.MAC) int { return slices.Compare(a[:], b[:]) })
+	j.due = slices.Compact(j.due)
+}
+
 // save reports whether it has stored anything.
-func (j *Journal) save() bool {
-	if j.backend == nil {
-		return false
-	}
+func (j *Journal) save(ctx context.Context) bool {
 	if len(j.due) == 0 {
-		j.due = slices.SortedFunc(maps.Keys(j.timeline.takeUnsaved()), func(a, b api.MAC) int { return slices.Compare(a[:], b[:]) })
+		j.takeDue()
 	}
-	batch, changes := j.due[:min(len(j.due), macsPerSave)], slices.Clip(j.foreign)
-	for _, mac := range batch {
-		changes = append(changes, store.Change{Key: mac.String(), Data: j.timeline.packed(mac)})
-	}
-	if len(changes) == 0 {
+	if len(j.due)+len(j.foreign) == 0 {
 		return false
 	}
-	err := j.backend.Commit(j.version, changes)
-	if errors.Is(err, store.ErrConflict) { // an earlier commit reached the file although it reported a failure
-		j.version++
-		err = j.backend.Commit(j.version, changes)
+	err := j.copy.Update(ctx, func() (*synced.Write, error) {
+		var changes []store.Change
+		for _, mac := range j.due[:min(len(j.due), macsPerSave)] {
+			changes = append(changes, store.Change{Key: mac.String(), Data: j.timeline.packed(mac)})
+		}
+		changes = j.copy.Fit(append(changes, j.foreign...))
+		return &synced.Write{Changes: changes, Publish: func() {
+			saved := min(len(j.due), macsPerSave, len(changes))
+			j.due, j.foreign = j.due[saved:], j.foreign[len(changes)-saved:]
+		}}, nil
+	})
+	j.report(err)
+	return err == nil
+}
+
+func (j *Journal) report(err error) {
+	if synced.IsOutage(err) { // the log has that already
+		return
 	}
-	if err != nil && !j.failing {
+	if was := j.failing.Swap(err != nil); err != nil && !was {
 		j.log.Error("cannot store events; boots go on, and it is tried again", "error", err)
-	} else if err == nil && j.failing {
+	} else if err == nil && was {
 		j.log.Info("events are being stored again")
 	}
-	if j.failing = err != nil; !j.failing {
-		j.version, j.due, j.foreign = j.version+1, j.due[len(batch):], nil
-	}
-	return !j.failing
 }
 
 func (t *Timeline) takeUnsaved() map[api.MAC]struct{} {

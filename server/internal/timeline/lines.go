@@ -67,7 +67,7 @@ func (l *lines) logNew(ctx context.Context) {
 		if event.stranger {
 			count, limit = &l.unknown, unknownLines
 		}
-		if !l.log.Enabled(ctx, level) {
+		if event.foreign || !l.log.Enabled(ctx, level) {
 			continue
 		}
 		if *count++; *count <= limit {

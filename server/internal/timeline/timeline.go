@@ -36,6 +36,8 @@ type Timeline struct {
 	// Recorded is told of each new event, and must not block. It too is set before the first use.
 	Recorded func(*Event)
 
+	shared bool // other daemons add to it; set before the first use
+
 	mu        sync.Mutex
 	lastID    uint64
 	known     map[api.MAC]*knownMAC
@@ -47,6 +49,9 @@ type Timeline struct {
 	downloads map[api.MAC]int      // how many are under way
 	wake      chan struct{}        // closed at the next event; nil if nobody waits
 	unsaved   map[api.MAC]struct{} // whose record is to be written, or deleted
+
+	unsent      []*Event // to the other daemons
+	unsentNoise int
 }
 
 type knownMAC struct {
@@ -83,10 +88,17 @@ func (t *Timeline) Record(event *Event) {
 	*buffer = packed.out
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.enter(event, packed.out); t.shared {
+		t.queue(event)
+	}
+}
+
+// enter needs the lock.
+func (t *Timeline) enter(event *Event, detail []byte) {
 	// IDs follow the clock, so that they still grow after a restart that lost the latest events.
 	t.lastID = max(t.lastID+1, uint64(max(0, event.Time.UnixMicro())))
 	event.ID = t.lastID
-	t.add(event, packed.out)
+	t.add(event, detail)
 	if t.wake != nil {
 		close(t.wake)
 		t.wake = nil
@@ -107,7 +119,12 @@ func (t *Timeline) add(event *Event, detail []byte) {
 		h = new(knownMAC)
 		t.known[event.MAC] = h
 	}
-	if h.add(event, detail); !h.unsaved {
+	if event.foreign {
+		h.insert(event, detail)
+	} else {
+		h.add(event, detail)
+	}
+	if !h.unsaved {
 		h.unsaved, t.unsaved[event.MAC] = true, struct{}{}
 	}
 	t.hear(event.MAC, h)
@@ -137,7 +154,7 @@ func (t *Timeline) Of(macs []api.MAC) (events []*Event) {
 		h, whileUnknown := t.lookUp(mac)
 		events = h.unpack().appendEvents(append(events, whileUnknown...), mac)
 	}
-	slices.SortFunc(events, func(a, b *Event) int { return cmp.Compare(a.ID, b.ID) })
+	t.Sort(events)
 	return events
 }
 

@@ -83,11 +83,11 @@ type flakyDisk struct {
 	full bool
 }
 
-func (d *flakyDisk) Commit(base uint64, changes []store.Change) error {
+func (d *flakyDisk) Commit(ctx context.Context, base uint64, changes []store.Change) error {
 	if d.full {
 		return errors.New("no space left on device")
 	}
-	return d.Store.Commit(base, changes)
+	return d.Store.Commit(ctx, base, changes)
 }
 
 func TestTheDiskCatchesUpAfterAFailure(t *testing.T) {
@@ -102,21 +102,21 @@ func TestTheDiskCatchesUpAfterAFailure(t *testing.T) {
 	}
 	journal := restore()
 	record(journal.timeline, api.StepLease, 30)
-	journal.save()
+	journal.save(t.Context())
 	disk.full = true
 	for range 3 {
 		record(journal.timeline, api.StepScript, 30)
-		journal.save()
+		journal.save(t.Context())
 	}
 	disk.full = false
-	journal.save()
+	journal.save(t.Context())
 
 	restored := restore().timeline
 	Equal(t, "stored events", len(restored.Recent(0)), eventsPerMAC)
 	Equal(t, "the oldest", restored.Recent(0)[0].Event, journal.timeline.Of([]api.MAC{mac})[0].Event)
 
 	journal.timeline.Forget(mac)
-	journal.save()
+	journal.save(t.Context())
 	Equal(t, "after the machine has gone", len(restore().timeline.Recent(0)), 0)
 }
 
@@ -138,7 +138,9 @@ func TestAStormFillsNeitherTheLogNorOneSave(t *testing.T) {
 	journal.Run(stopped)
 	Equal(t, "log lines", strings.Count(log.String(), "\n"), stepLines+2)
 	Contains(t, log.String(), "level=WARN", fmt.Sprint("count=", macs-1-stepLines))
-	Equal(t, "commits", journal.version, 3)
+	commits, err := file.Version(t.Context())
+	Must(t, err)
+	Equal(t, "commits", commits, 3)
 
 	restored := NewJournal(New(), slog.New(slog.DiscardHandler))
 	Must(t, restored.Restore(file, func(mac api.MAC, _ string) bool { return mac[5] != 7 }))

@@ -1,4 +1,5 @@
-package kubesim
+// Package child runs the real programs that tests need beside them, none of which outlives the test's own.
+package child
 
 import (
 	"fmt"
@@ -10,14 +11,21 @@ import (
 	"github.com/firesteel/firesteel/internal/testkit"
 )
 
-type process struct {
+const (
+	patience = 3 * time.Minute // for a start on a busy machine
+	tick     = 100 * time.Millisecond
+)
+
+// Process is one such program. Stop and Running also take nil.
+type Process struct {
 	command *exec.Cmd
 	log     testkit.LogBuffer
 	ended   chan struct{}
 }
 
-func run(folder, program string, args ...string) (*process, error) {
-	p := &process{command: exec.Command(program, args...), ended: make(chan struct{})}
+// Start runs program in folder.
+func Start(folder, program string, args ...string) (*Process, error) {
+	p := &Process{command: exec.Command(program, args...), ended: make(chan struct{})}
 	p.command.Dir = folder
 	p.command.Env = []string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH} // and no proxy
 	p.command.Stdout, p.command.Stderr = &p.log, &p.log
@@ -39,8 +47,8 @@ func run(folder, program string, args ...string) (*process, error) {
 	return p, nil
 }
 
-// await returns when ready has no error, or the program has ended.
-func (p *process) await(ready func() error) error {
+// Await returns when ready has no error, or the program has ended.
+func (p *Process) Await(ready func() error) error {
 	deadline := time.After(patience)
 	for {
 		err := ready()
@@ -58,14 +66,19 @@ func (p *process) await(ready func() error) error {
 	}
 }
 
-func (p *process) stop() {
+// Stop kills it.
+func (p *Process) Stop() {
 	if p != nil {
 		_ = p.command.Process.Kill() // it may have ended
 		<-p.ended
 	}
 }
 
-func (p *process) running() bool {
+// Log is all that it has printed.
+func (p *Process) Log() string { return p.log.String() }
+
+// Running reports whether it has yet to end.
+func (p *Process) Running() bool {
 	if p == nil {
 		return false
 	}
