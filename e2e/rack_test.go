@@ -50,10 +50,19 @@ type rack struct {
 
 func newRack(t *testing.T, uefi bool, image func() (string, error), daemonArgs ...string) *rack {
 	t.Helper()
-	r := &rack{t: t, lab: newLab(t), dataBefore: make([]byte, 32<<20)}
+	l := newLab(t)
+	site := siteDHCP(t, l)
+	r := newRackIn(t, l, uefi, image, daemonArgs...)
+	r.siteDHCP = site
+	return r
+}
+
+// newRackIn starts no DHCP server of the site's.
+func newRackIn(t *testing.T, l *lab.Lab, uefi bool, image func() (string, error), daemonArgs ...string) *rack {
+	t.Helper()
+	r := &rack{t: t, lab: l, dataBefore: make([]byte, 32<<20)}
 	path, err := image()
 	Must(t, err)
-	r.siteDHCP = siteDHCP(t, r.lab)
 	r.daemon = serve(t, r.lab, imageProfile, daemonArgs...)
 	Must(t, r.daemon.AddAgentImage())
 	Must(t, r.daemon.AddAsset(path, "system.raw.zst"))

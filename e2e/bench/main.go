@@ -37,7 +37,7 @@ var firmwares = []firmware{
 type server func() ([]*lab.Process, error)
 
 var benchmarks = map[string]func(*lab.Lab, string) error{
-	"boot": benchBoot, "fleet": benchFleet, "leases": benchLeases, "matchbox": benchMatchbox, "storm": benchStorm,
+	"boot": benchBoot, "etcd": benchEtcd, "fleet": benchFleet, "leases": benchLeases, "matchbox": benchMatchbox, "storm": benchStorm,
 }
 
 func main() {
