@@ -82,7 +82,7 @@ func (c *control) inTurn(ctx context.Context, limit time.Duration, operation fun
 	defer cancel()
 	err = operation(working)
 	if refusal, ok := errors.AsType[forbidden](err); ok {
-		return fmt.Errorf("%s was not given the command: %w", c.subject(), refusal.error)
+		return fmt.Errorf("%s was given no further command: %w", c.subject(), refusal.error)
 	}
 	_, worded := errors.AsType[*fault.Error](err)
 	if err != nil && working.Err() != nil && (!worded || fault.Silent.Has(err)) {

@@ -3,9 +3,12 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -106,6 +109,48 @@ func TestAGuestBootsFromTheDaemonThatStillHasEtcdAndThenFromItsLastView(t *testi
 	cutOff(second)
 	Must(t, first.Stop())
 	boot("edited-name")
+}
+
+func TestLongTheLossOfEtcdsLeaderRefusesNothingAndDelaysNoTakeover(t *testing.T) {
+	l := newLab(t)
+	etcd := startEtcd(t, l)
+	args := []string{"--store", etcd.URL(), "--dhcp", "off"}
+	first := serve(t, l, "kind: Profile\nname: lab\ninstall: {}\nboot: {kernel: /assets/lab/vmlinuz}\n"+lab.Machine("node1", knownMAC), args...)
+	daemons := []*lab.Daemon{first, startTwin(t, l, first, func(*lab.Daemon) {}, args...)}
+	run(t, first, "provision", "node1", "--yes")
+	for round := range 10 {
+		member, _, err := etcd.Status()
+		Must(t, err)
+		member.Signal(syscall.SIGKILL)
+		var asking sync.WaitGroup
+		for i, daemon := range daemons {
+			asking.Go(func() {
+				script, _ := daemon.Host().Run(exec.Command("curl", "-sS", "--noproxy", "*", "http://127.0.0.1:8080/ipxe?mac="+knownMAC))
+				Contains(t, script, "firesteel.report=")
+			})
+			asking.Go(func() {
+				output, _ := daemon.Client("", "token", "create", fmt.Sprint("t", round, "-", i), "--role", "viewer")
+				Contains(t, output, "firesteel_")
+			})
+		}
+		asking.Wait()
+		Must(t, member.Start())
+		awaitBoth(t, first)
+	}
+	for range 3 {
+		member, _, err := etcd.Status()
+		Must(t, err)
+		if standing := run(t, daemons[0], "daemons"); (daemons[0] == first) != (strings.Index(standing, lab.ServerAddress) < strings.Index(standing, lab.SecondServerAddress)) {
+			slices.Reverse(daemons)
+		}
+		terms, lost := strings.Count(daemons[1].Output(), leads), time.Now()
+		member.Signal(syscall.SIGKILL)
+		daemons[0].Signal(syscall.SIGKILL)
+		Must(t, daemons[1].WaitForCount(leads, terms+1, takeoverLimit))
+		t.Logf("with both leaders lost, the other took over after %s", time.Since(lost).Round(100*time.Millisecond))
+		Must(t, errors.Join(member.Start(), daemons[0].Start(args...)))
+		awaitBoth(t, first)
+	}
 }
 
 func TestLongAGuestIsInstalledOnceThroughAFloatingAddress(t *testing.T) {

@@ -28,6 +28,7 @@ const (
 	discoveredFile  = "discovered.db"
 	hooksFolder     = "hooks"
 	restoredFile    = "restored" // comes with a backup, and goes at the next start
+	sharedFile      = "shared"   // is there once the folder has been used with --store
 	keyFile         = "secrets.key"
 	assetsFolder    = "assets"
 	loadersFolder   = "loaders"
@@ -122,6 +123,9 @@ func (d *dataDir) openLocked(ctx context.Context, shared StoreConfig, log *slog.
 }
 
 func (d *dataDir) openInventory() (err error) {
+	if err := d.leaveSite(); err != nil {
+		return err
+	}
 	if d.store, err = d.open(inventoryFile); errors.Is(err, store.ErrDamaged) {
 		return fmt.Errorf("%w, and was left as it is; run `firesteel restore BACKUP --data-dir %s`, "+
 			"or move it aside to start afresh and apply your files again", err, d.folder)

@@ -53,22 +53,30 @@ func (s *Server) leading() context.Context {
 func (s *Server) lead(term context.Context) {
 	var duties sync.WaitGroup
 	defer duties.Wait()
-	if s.leases != nil {
+	if !caughtUp(term, s.inventory.Sync) {
+		return
+	}
+	if s.beginTerm(term); s.leases != nil {
 		duties.Go(func() { s.giveLeases(term) })
 	}
-	for s.inventory.Sync(term) != nil && wait.For(term, 200*time.Millisecond) {
-	}
-	s.beginTerm(term)
 	duties.Go(func() { s.journal.Lead(term) })
 	s.data.etcd.RunErrands(term, s.runErrand)
 }
 
+// caughtUp is false if the term ends first.
+func caughtUp(term context.Context, catchUp func(context.Context) error) bool {
+	for catchUp(term) != nil {
+		if !wait.For(term, 200*time.Millisecond) {
+			return false
+		}
+	}
+	return true
+}
+
 // giveLeases starts from all that earlier leaders have stored. What its pools save is committed in this term or never.
 func (s *Server) giveLeases(term context.Context) {
-	for s.leases.Copy().Sync(term) != nil || s.inventory.Sync(term) != nil {
-		if !wait.For(term, 200*time.Millisecond) {
-			return
-		}
+	if !caughtUp(term, s.leases.Copy().Sync) {
+		return
 	}
 	s.setLeasing(true)
 	writing, stop := context.WithCancel(context.WithoutCancel(term))

@@ -40,7 +40,7 @@ func (s *Server) listen(ctx context.Context) error {
 	responder := s.listenForSolicitations(ctx)
 	boot := boothttp.Config{
 		Inventory: s.inventory, Timeline: s.timeline, Site: s.site, Discovered: s.discovered, Matchbox: s.matchbox, Folder: s.folder, URL: s.bootURL, Releases: s.releases,
-		Loaders: firmware,
+		Loaders: firmware, CutOff: firmware.CutOff,
 		Scripted: func(mac api.MAC, d decision.Decision) {
 			if responder != nil {
 				responder.Done(mac)

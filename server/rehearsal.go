@@ -107,7 +107,7 @@ func (p *patient) openInEtcd(ctx context.Context) (stored store.Backend, done fu
 		return nil, nil, err
 	}
 	shared := dataDir{folder: p.data.folder, etcd: cluster}
-	if err = shared.checkUnused(); err == nil && site != nil {
+	if err = cmp.Or(shared.checkUnused(), cluster.Probe(ctx)); err == nil && site != nil {
 		key, keyErr := os.ReadFile(shared.path(keyFile))
 		if err = shared.checkKey(site, strings.TrimSpace(string(key))); errors.Is(keyErr, fs.ErrPermission) {
 			err = fmt.Errorf("%w; run this as the daemon's user, or with sudo", keyErr)

@@ -41,13 +41,12 @@ type Restoration struct {
 	Warnings []string         `json:"warnings,omitempty"`
 }
 
-const keptTime = "20060102T150405Z"
-
 // restoring is a restore at work. All is laid out and checked in stage before target is touched.
 type restoring struct {
 	RestoreOptions
 	target, stage dataDir
 	result        Restoration
+	keptName      string
 	inventory     inventory.Config // for the stage's, without its store and key
 
 	etcd      *etcd.Cluster // nil for a restore into the folder alone
@@ -59,7 +58,7 @@ type restoring struct {
 // unless the whole backup is sound, and keeps what it replaces. If it is killed, the next start or restore finds
 // the folder as it was, or finishes the work.
 func Restore(ctx context.Context, backup io.Reader, options RestoreOptions) (_ Restoration, err error) {
-	r := &restoring{RestoreOptions: options}
+	r := &restoring{RestoreOptions: options, keptName: "replaced-" + time.Now().UTC().Format("20060102T150405Z")}
 	if r.target.folder, err = filepath.Abs(options.DataDir); err != nil {
 		return Restoration{}, err
 	}
@@ -99,7 +98,10 @@ func (r *restoring) rehearse(ctx context.Context, backup io.Reader) (err error) 
 		return fmt.Errorf("%w; set TMPDIR to a folder with room for the stores", err)
 	}
 	defer os.RemoveAll(r.stage.folder)
-	return r.prepare(ctx, backup)
+	if err := r.prepare(ctx, backup); err != nil {
+		return err
+	}
+	return r.foreseeInEtcd(ctx)
 }
 
 func (r *restoring) perform(ctx context.Context, backup io.Reader) error {
@@ -139,7 +141,7 @@ func (r *restoring) perform(ctx context.Context, backup io.Reader) error {
 		folder.Discard()
 		return err
 	}
-	if err := folder.Commit("replaced-" + time.Now().UTC().Format(keptTime)); err != nil {
+	if err := folder.Commit(r.keptName); err != nil {
 		folder.Discard()
 		return err
 	}

@@ -1,16 +1,18 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/internal/durable"
 	"github.com/firesteel/firesteel/server/internal/audit"
+	"github.com/firesteel/firesteel/server/internal/etcd"
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/store"
 )
@@ -20,8 +22,10 @@ func (r *restoring) reachEtcd(ctx context.Context) (err error) {
 	if r.etcd, r.old, err = r.Store.connect(ctx, slog.New(slog.DiscardHandler)); err != nil {
 		return err
 	}
-	if r.result.Store = r.etcd.String(); !r.DryRun {
-		err = r.etcd.Idle(ctx)
+	r.result.Store = r.etcd.String()
+	if err = r.etcd.Idle(ctx); r.DryRun && errors.Is(err, etcd.ErrInUse) {
+		r.warn("the restore would be refused: %v", err)
+		err = nil
 	}
 	if err == nil && r.old != nil {
 		if err = r.etcd.Attach(ctx, r.old); errors.Is(err, store.ErrDamaged) {
@@ -35,7 +39,10 @@ func (r *restoring) reachEtcd(ctx context.Context) (err error) {
 // moveToEtcd takes the stores out of the stage, and makes them the site's.
 func (r *restoring) moveToEtcd(ctx context.Context) error {
 	if r.old != nil && !r.oldIsLost {
-		if err := errors.Join(r.mergeFromEtcd(), r.keepOldSite(ctx)); err != nil {
+		if err := r.keepOldSite(ctx); err != nil {
+			return err
+		}
+		if err := r.mergeFromEtcd(); err != nil {
 			return err
 		}
 	}
@@ -96,6 +103,9 @@ func (r *restoring) endStagedWork(ctx context.Context) error {
 
 func (r *restoring) mergeFromEtcd() error {
 	for _, each := range merged {
+		if each.name == accessFile && keyID(string(r.stage.text(keyFile))) != r.old.Key { // another site's tokens must not open this one
+			continue
+		}
 		own, err := r.etcd.Store(nameInEtcd(each.name))
 		if err == nil {
 			err = each.merge(own, r.stage.path(each.name))
@@ -109,22 +119,48 @@ func (r *restoring) mergeFromEtcd() error {
 	return nil
 }
 
-// keepOldSite writes what etcd holds as a backup, unless nothing was ever applied there.
-func (r *restoring) keepOldSite(ctx context.Context) error {
-	old := dataDir{folder: r.target.folder, etcd: r.etcd, token: string(r.target.text(TokenFile))}
+// oldSite returns what a backup of the site in etcd is made of, or nil if nothing was ever applied there.
+func (r *restoring) oldSite(ctx context.Context) (*dataDir, error) {
+	if r.old == nil || r.oldIsLost {
+		return nil, nil
+	}
+	old := &dataDir{folder: r.target.folder, etcd: r.etcd}
 	stored, err := old.open(inventoryFile)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if version, err := stored.Version(ctx); err != nil || version == 0 {
-		return err
+		return nil, err
 	}
-	for _, key := range []string{string(r.target.text(keyFile)), string(r.stage.text(keyFile))} {
-		if keyID(key) == r.old.Key {
-			old.key = key
+	for _, folder := range []*dataDir{&r.target, &r.stage} {
+		if old.key = string(folder.text(keyFile)); keyID(old.key) == r.old.Key {
+			old.token = cmp.Or(string(folder.text(TokenFile)), rand.Text())
+			return old, nil
 		}
 	}
-	path := r.target.path("replaced-" + time.Now().UTC().Format(keptTime) + ".tar")
+	return nil, fmt.Errorf("%s holds another site than the backup's, and %s is not its key, so there would be no way back; "+
+		"check --store and --data-dir, and to replace that site copy its key there, or else restore under another prefix", r.etcd, r.target.path(keyFile))
+}
+
+// foreseeInEtcd is a dry run's part of moveToEtcd.
+func (r *restoring) foreseeInEtcd(ctx context.Context) error {
+	old, err := r.oldSite(ctx)
+	if old != nil {
+		r.warn("%s holds a site, which this would replace, and keep as a backup", r.etcd)
+	}
+	return err
+}
+
+func (r *restoring) keepOldSite(ctx context.Context) error {
+	old, err := r.oldSite(ctx)
+	if old == nil {
+		return err
+	}
+	name := r.keptName + ".tar"
+	for n := 2; r.target.has(name); n++ {
+		name = fmt.Sprintf("%s-%d.tar", r.keptName, n)
+	}
+	path := r.target.path(name)
 	switch err := durable.Replace(path, func(file *os.File) error {
 		return old.backup(ctx, file, []api.BackupFolder{api.BackupAssets, api.BackupOS})
 	}); {
@@ -132,9 +168,6 @@ func (r *restoring) keepOldSite(ctx context.Context) error {
 		r.warn("%v, so it is not kept", err)
 	case err != nil:
 		return fmt.Errorf("cannot keep what etcd holds: %w", err)
-	case old.key == "":
-		r.warn("%s lacks the key of the site that was replaced, which this folder does not have; keep another daemon's %s beside it", path, keyFile)
-		fallthrough
 	default:
 		r.result.KeptSite = path
 	}

@@ -54,8 +54,11 @@ func TestASiteMovesToEtcdAndBack(t *testing.T) {
 
 	b.boot("/ipxe?mac=52:54:00:aa:00:02", asIPXE).is(t, 200)
 	a.eventually("the boot is stored", func() bool { return strings.Contains(a.story("node2"), "the local disk") })
-	back := testConfig(t.TempDir())
-	restore(t, b.backUp(), back.DataDir)
+	backup = b.backUp()
+	b.stop()
+	back := testConfig(b.config.DataDir)
+	Fails(t, refusalOf(t, back), "was last used with --store")
+	restore(t, backup, back.DataDir)
 	again := start(t, back)
 	Equal(t, "back in bbolt", state(again), state(a))
 	again.order("power/on").is(t, 200, `"state":"on"`)
@@ -86,7 +89,40 @@ func TestARestoreOverASiteKeepsItAndTakesNoTokenBack(t *testing.T) {
 	d.api("GET", "/api/v1/whoami", "", onCall).is(t, 401, "revoked")
 	d.stop()
 
+	stranger := startRack(t)
+	theirs := stranger.token("theirs", api.RoleAdmin)
+	_, err = restoreInto(t.TempDir(), stranger.backUp())
+	Fails(t, err, "holds another site", "no way back")
+	_, err = restoreInto(d.config.DataDir, stranger.backUp())
+	Must(t, err)
+
 	_, err = restoreInto(d.config.DataDir, []byte(readFile(t, result.KeptSite)))
 	Must(t, err)
-	Equal(t, "the machines after going back", start(t, d.config).names(""), "node1 node2")
+	d = start(t, d.config)
+	Equal(t, "the machines after going back", d.names(""), "node1 node2")
+	d.api("GET", "/api/v1/whoami", "", theirs).is(t, 401)
+}
+
+func TestARolloutTakesStepsThatFitInATransaction(t *testing.T) {
+	site := newSharedSite(t)
+	resources, names := poolProfile+pool("replicas: 0"), []string{}
+	for i := range 200 {
+		resources += fmt.Sprintf("---\n{kind: Machine, name: m%d, macs: ['02:00:00:00:00:%02x'], labels: {many: x}}\n", i, i)
+		names = append(names, fmt.Sprint("m", i))
+	}
+	alone := startInstaller(t, resources)
+	alone.api("POST", "/api/v1/commands/adopt?pool=web", "selector: many").is(t, 200)
+	alone.confirm(pool("replicas: 200"))
+	alone.api("POST", "/api/v1/pools/web/rollout/start?confirm=true", "machines: ["+strings.Join(names, ", ")+"]").is(t, 200)
+	alone.api("POST", "/api/v1/pools/web/rollout/pause", "").is(t, 200)
+	alone.confirm(pool("replicas: 200\nrollout: {maxUnavailable: 150}"))
+	backup, config := alone.backUp(), alone.config
+	alone.stop()
+	config.Store.URL = "etcd://" + site.Address
+	_, err := Restore(t.Context(), bytes.NewReader(backup), RestoreOptions{DataDir: config.DataDir, Store: config.Store})
+	Must(t, err)
+	d := start(t, config)
+	d.api("POST", "/api/v1/claims/resume?confirm=true", "").is(t, 200)
+	d.api("POST", "/api/v1/pools/web/rollout/resume?confirm=true", "").is(t, 200)
+	d.eventually("150 are being installed", func() bool { return len(strings.Fields(d.inPhase(api.PhaseProvisioning))) == 150 })
 }

@@ -83,7 +83,8 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{config: config, timeline: timeline.New(), discovered: discovery.New(config.Discover), stopping: make(chan struct{})}
 	s.started = time.Now().UTC().Truncate(time.Second)
 	for _, step := range []task{
-		s.prepareMonitoring, s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.finishRestore, s.probeStore, s.listen, s.followOthers, s.prepareToLead, s.loadAtStart,
+		s.prepareMonitoring, s.addMatchbox, s.openState, s.openAccess, s.prepareDriver, s.openHistory,
+		s.finishRestore, s.probeStore, s.listen, s.followOthers, s.prepareToLead, s.loadAtStart,
 	} {
 		if err := step(ctx); err != nil {
 			s.closers.close()

@@ -1,10 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/firesteel/firesteel/server/internal/synced"
 )
@@ -14,7 +16,7 @@ func (s *Server) followOthers(context.Context) error {
 	if s.data.etcd == nil {
 		return nil
 	}
-	s.tasks = append(s.tasks, s.inventory.Follow, s.access.Copy().Follow, s.audit.Copy().Follow, func(context.Context) error {
+	s.tasks = append(s.tasks, s.data.etcd.KeepProbing, s.inventory.Follow, s.access.Copy().Follow, s.audit.Copy().Follow, func(context.Context) error {
 		for machine := range s.inventory.View().Busy() {
 			s.releases.Prepare(machine)
 		}
@@ -26,26 +28,26 @@ func (s *Server) followOthers(context.Context) error {
 	return nil
 }
 
-// cutOff says why the view may be out of date, or is nil.
+// cutOff says why the daemon has to do without etcd, or is nil.
 func (s *Server) cutOff() error {
 	if s.data.etcd == nil {
 		return nil
 	}
-	if err := s.data.etcd.Err(); err != nil {
-		return err
-	}
-	return s.inventory.Stuck()
+	return cmp.Or(s.data.etcd.Err(), s.data.etcd.Refusal(), s.inventory.Stuck())
 }
 
 // unready is for /readyz, which anyone may ask.
 func (s *Server) unready() string {
 	if s.cutOff() != nil {
-		return "etcd cannot be read, so this daemon serves only diskless and local boots, from its last view, and takes no write; the log says why"
+		return "etcd is unreachable or takes no write, so this daemon serves only diskless and local boots, from its last view; the log says why"
 	}
 	return s.dhcpObstacle().brief
 }
 
-const staleHeader = "Firesteel-Stale"
+const (
+	staleHeader  = "Firesteel-Stale"
+	readPatience = 5 * time.Second
+)
 
 // upToDate lets a client read at one daemon what it has just written at another. Without etcd, the last view is served.
 func (s *Server) upToDate(next http.Handler) http.Handler {
@@ -63,9 +65,11 @@ func (s *Server) upToDate(next http.Handler) http.Handler {
 		} else if strings.HasPrefix(r.URL.Path, "/api/v1/leases") && s.leases != nil {
 			copies = append(copies, s.leases.Copy())
 		}
-		err := s.inventory.Sync(r.Context())
+		ctx, cancel := context.WithTimeout(r.Context(), readPatience)
+		defer cancel()
+		err := s.inventory.Sync(ctx)
 		for i := 0; err == nil && i < len(copies); i++ {
-			err = copies[i].Sync(r.Context())
+			err = copies[i].Sync(ctx)
 		}
 		if err != nil {
 			w.Header().Set(staleHeader, "etcd cannot be read, so this is the daemon's last view")

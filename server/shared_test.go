@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,12 +12,15 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/firesteel/firesteel/api"
+	"github.com/firesteel/firesteel/api/client"
 	"github.com/firesteel/firesteel/internal/agentwire"
 	"github.com/firesteel/firesteel/internal/etcdsim"
 	"github.com/firesteel/firesteel/internal/kubesim"
 	. "github.com/firesteel/firesteel/internal/testkit"
+	"github.com/firesteel/firesteel/server/internal/lifecycle"
 )
 
 // sharedSite is a real etcd, for daemons that each have a link of their own.
@@ -49,11 +53,6 @@ func (s *sharedSite) join(configure ...func(*Config)) *daemon {
 	s.links[d] = link
 	d.eventually("it stands", func() bool { return strings.Contains(d.api("GET", "/api/v1/daemons", "").body, d.bootURL()+`"`) })
 	return d
-}
-
-func (s *sharedSite) cutOff(d *daemon) {
-	s.links[d].Cut()
-	d.eventually("it has noticed", func() bool { return d.api("GET", "/readyz", "").status == 503 })
 }
 
 func (s *sharedSite) mend(d *daemon) {
@@ -189,24 +188,32 @@ func TestADaemonWithoutEtcdServesNoInstallerAndTakesNoWrite(t *testing.T) {
 	b.order("provision?confirm=true").is(t, 200)
 	url := b.netboot(mac1)
 	ticket := filepath.Base(url)
+	viewer := b.logIn(api.RoleViewer)
+	Lacks(t, viewer.get("/").is(t, 200).body, "last view")
 
 	site.links[b].Cut()
 	a.order("cancel").is(t, 200)
 	b.goesToDisk(mac1) // before it has noticed
-	b.api("GET", "/readyz", "").is(t, 503, "etcd cannot be read", "diskless and local boots")
+	b.api("GET", "/readyz", "").is(t, 503, "etcd is unreachable", "diskless and local boots")
 	b.api("GET", "/healthz", "").is(t, 200)
 	b.boot("/grub?mac="+mac1).is(t, 200, "local disk")
-	b.boot("/ignition?mac="+mac1+"&ticket="+ticket).is(t, 503, "cannot reach etcd")
+	b.boot("/ignition?mac="+mac1+"&ticket="+ticket).is(t, 503, "cannot use etcd")
 	b.boot("/nocloud/"+mac1+"/"+ticket+"/user-data").is(t, 503)
-	b.send("POST", url+"/start", hardware).is(t, 503, "cannot reach etcd")
+	b.send("POST", url+"/start", hardware).is(t, 503, "cannot use etcd")
 	b.boot("/ipxe?mac="+live, asIPXE).is(t, 200, "/assets/vmlinuz")
 	b.boot("/ignition?mac="+live, asIgnition).is(t, 200, "/etc/hostname")
 	b.goesToDisk(installed)
 	b.goesToDisk(idle)
 	explanation := b.explainAfter("node1", 0)
 	Equal(t, "explain agrees", explanation.Action, api.ActionLocal)
-	Contains(t, fmt.Sprint(explanation.Reasons, explanation.Problems), "cannot reach etcd", "last view")
-	Contains(t, b.api("GET", "/api/v1/machines", "").is(t, 200, "node3").header.Get(staleHeader), "last view")
+	Contains(t, fmt.Sprint(explanation.Reasons, explanation.Problems), "cannot use etcd", "last view")
+	var notice string
+	noticing, err := client.New("http://"+b.addresses.API.String(), b.data.token, client.WithStaleNotice(func(cause string) { notice = cause }))
+	Must(t, err)
+	_, err = noticing.Get(t.Context(), api.KindMachine, "node3")
+	Must(t, err)
+	Contains(t, notice, "last view")
+	viewer.get("/").is(t, 200, "node3", "last view")
 	b.measures(map[string]float64{"store_reachable": 0, "leader": 0})
 	a.measures(map[string]float64{"store_reachable": 1, "leader": 1})
 	for _, write := range []string{"POST apply", "POST apply?dryRun=true", "POST machines/node4/adopt", "DELETE machines/node4", "POST machines/node4/power/on", "DELETE tokens/any"} {
@@ -299,4 +306,57 @@ func TestEachDaemonFillsItsOwnCacheForAnAttempt(t *testing.T) {
 	b.eventually("it has the image, although no machine has asked it", func() bool {
 		return b.boot("/os/flatcar/stable/amd64/1.0.0/"+flatcarImage).status == 200
 	})
+}
+
+func TestAFullEtcdIsToldOfAndOutlived(t *testing.T) {
+	site := newSharedSite(t, "--quota-backend-bytes=1000000")
+	d := site.join()
+	d.mustApply(imageProfile + node(1, ""))
+	d.order("provision?confirm=true").is(t, 200)
+	var err error
+	for i := 0; err == nil; i++ {
+		_, err = d.apply(fmt.Sprintf("{kind: Secret, name: filler, data: {k: %s%d}}", strings.Repeat("x", 50_000), i))
+	}
+	Fails(t, err, "etcd is full", "alarm disarm")
+	d.eventually("it has noticed", func() bool { return d.api("GET", "/readyz", "").status == 503 })
+	d.goesToDisk(mac1)
+	explanation := d.explainAfter("node1", 0)
+	Equal(t, "explain agrees", explanation.Action, api.ActionLocal)
+	Contains(t, fmt.Sprint(explanation.Problems, (&patient{config: d.config, data: *d.data}).checkEtcd(t.Context())), "[etcd is full", "etcd etcd is full")
+
+	site.Compact()
+	site.Ctl("defrag")
+	site.Ctl("alarm", "disarm")
+	site.mend(d)
+	d.startAgent(d.netboot(mac1))
+}
+
+func TestADaemonStartsWhileAnotherWrites(t *testing.T) {
+	site := newSharedSite(t)
+	a := site.join()
+	a.mustApply(imageProfile + node(1, "") + node(2, ""))
+	a.goesToDisk("52:54:00:aa:00:02")
+	// With an event of a machine that is gone, a start reads the inventory again.
+	a.eventually("the event is stored", func() bool { return strings.Contains(site.Ctl("get", "--prefix", "--keys-only", "/"), "batch/") })
+	a.api("DELETE", "/api/v1/machines/node2", "").is(t, 204)
+	ctx, stop := context.WithCancel(t.Context())
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer stop()
+	writing.Go(func() {
+		for i := 0; ctx.Err() == nil; i++ {
+			a.api("POST", "/api/v1/apply", node(1, fmt.Sprintf("vars: {n: '%d'}", i)))
+		}
+	})
+	for range 3 {
+		late := site.join()
+		Equal(t, "the events of the deleted machine", late.story("52:54:00:aa:00:02"), "")
+		late.stop()
+	}
+}
+
+func TestARequestToBootIsNotCountedForALaterAttempt(t *testing.T) {
+	waiting := lifecycle.State{Work: &lifecycle.Work{Purpose: api.PurposeInstall, Stage: api.StageWaiting, Opened: time.Now()}}
+	Equal(t, "one that was stored late", waiting.Asked(time.Now().Add(-time.Minute)).Work.Stage, api.StageWaiting)
+	Equal(t, "one since", waiting.Asked(time.Now()).Work.Stage, api.StageBooting)
 }

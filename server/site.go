@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 
 	"github.com/firesteel/firesteel/server/internal/etcd"
@@ -47,10 +48,24 @@ func (d *dataDir) joinSite(ctx context.Context, config StoreConfig, log *slog.Lo
 	if err := d.checkKey(site, d.key); err != nil {
 		return err
 	}
+	if !d.has(sharedFile) {
+		_ = os.WriteFile(d.path(sharedFile), nil, 0o644) // a full disk must not stop the start
+	}
 	if err = d.etcd.Attach(ctx, site); err == nil {
 		d.store, err = d.open(inventoryFile)
 	}
 	return err
+}
+
+// leaveSite keeps a daemon whose --store was forgotten from serving an empty site beside the real one.
+func (d *dataDir) leaveSite() error {
+	switch {
+	case !d.has(sharedFile):
+		return nil
+	case d.has(restoredFile):
+		return os.Remove(d.path(sharedFile))
+	}
+	return fmt.Errorf("%s was last used with --store, so its site is in etcd; pass that flag, restore a backup here, or delete %s to start an empty site", d.folder, d.path(sharedFile))
 }
 
 func (d *dataDir) checkKey(site *etcd.Site, key string) error {

@@ -68,7 +68,13 @@ func (s *Server) openState(ctx context.Context) (err error) {
 		return fmt.Errorf("%s: %w", s.data.place(inventoryFile), err)
 	}
 	s.releases.Inventory = s.inventory
+	return nil
+}
+
+// openHistory may take in other daemons' writes, so all that the observer tells must be there.
+func (s *Server) openHistory(context.Context) error {
 	s.journal = timeline.NewJournal(s.timeline, s.config.Log)
+	s.journal.CatchUp = func() error { return s.inventory.Sync(context.Background()) }
 	if s.data.etcd != nil {
 		return errors.Join(s.restoreEvents(), s.restoreDiscovered())
 	}
@@ -193,15 +199,8 @@ func (s *Server) restoreEvents() error {
 	if err != nil {
 		return err
 	}
-	has := func(mac api.MAC, machine string) bool {
-		owner := s.inventory.View().Owner(mac)
-		return owner != nil && owner.Name == machine
-	}
 	return s.journal.Restore(s.counted(eventsFile, events), func(mac api.MAC, machine string) bool {
-		if machine == "" {
-			return s.timeline.Named(mac)
-		}
-		// Another daemon's event may come before the write that made its machine.
-		return has(mac, machine) || s.inventory.Sync(context.Background()) != nil || has(mac, machine)
+		owner := s.inventory.View().Owner(mac)
+		return (owner != nil && owner.Name == machine) || (machine == "" && s.timeline.Named(mac))
 	})
 }

@@ -87,6 +87,8 @@ func (c StoreConfig) certificates() (*tls.Config, error) {
 		pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
 		if certificateErr != nil || keyErr != nil {
 			err = errors.Join(certificateErr, keyErr)
+		} else if err != nil && strings.Contains(key, "ENCRYPTED") {
+			err = errors.New("the key has a passphrase; `openssl pkey` writes it without")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot use --store-cert %s with --store-key %s: %w", c.Cert, c.Key, err)

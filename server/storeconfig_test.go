@@ -77,6 +77,13 @@ func TestEtcdIsReachedWithTLSALoginAndAPrefix(t *testing.T) {
 	all := server.Ctl("get", "--prefix", "")
 	Contains(t, all, "/records/Secret/s")
 	Lacks(t, all+d.log.String(), "marker", d.data.key, d.data.token)
+
+	server.Ctl("role", "grant-permission", "boot", "--prefix", "read", "/sites/a/")
+	d.eventually("it notices that it may only read", func() bool { return strings.Contains(d.log.String(), "etcd takes no write") })
+	d.api("GET", "/readyz", "").is(t, 503, "takes no write")
+	Contains(t, fmt.Sprint((&patient{config: config, data: *d.data}).checkEtcd(t.Context())), "fail", "--prefix readwrite /sites/a/")
+	server.Ctl("role", "grant-permission", "boot", "--prefix", "readwrite", "/sites/a/")
+	d.eventually("it is ready again", func() bool { return d.api("GET", "/readyz", "").status == 200 })
 }
 
 func TestADaemonNeedsTheSitesKeyAndLeavesNoInventoryBehind(t *testing.T) {

@@ -24,6 +24,7 @@ type Client struct {
 	server string
 	token  string
 	http   *http.Client
+	stale  *func(string) // may be nil; a func itself would keep clients from being compared
 }
 
 // New returns a client of the daemon at server, a URL such as http://127.0.0.1:8090. Off loopback it must be https.
@@ -40,7 +41,7 @@ func New(server, token string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{server: strings.TrimRight(server, "/"), token: token, http: sender}, nil
+	return &Client{server: strings.TrimRight(server, "/"), token: token, http: sender, stale: chosen.stale}, nil
 }
 
 // File is YAML or JSON to apply. Its name appears in errors.
@@ -206,6 +207,9 @@ func (c *Client) send(ctx context.Context, call call) (*http.Response, error) {
 	if response.StatusCode >= http.StatusMultipleChoices {
 		defer response.Body.Close()
 		return nil, c.refusal(response)
+	}
+	if cause := response.Header.Get("Firesteel-Stale"); cause != "" && c.stale != nil && *c.stale != nil {
+		(*c.stale)(cause)
 	}
 	return response, nil
 }

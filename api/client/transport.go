@@ -23,10 +23,11 @@ type settings struct {
 	http        *http.Client
 	fingerprint api.Fingerprint
 	authorities *x509.CertPool
+	stale       *func(string)
 }
 
 // WithHTTPClient sends every request through client, which then answers for the token's safety.
-// It takes the place of the other options.
+// It takes the place of a fingerprint and of authorities.
 func WithHTTPClient(client *http.Client) Option { return func(s *settings) { s.http = client } }
 
 // WithFingerprint trusts the one certificate that has this fingerprint, whatever its names and dates.
@@ -34,6 +35,9 @@ func WithFingerprint(pin api.Fingerprint) Option { return func(s *settings) { s.
 
 // WithAuthorities trusts these in place of the system's. A fingerprint wins over them.
 func WithAuthorities(pool *x509.CertPool) Option { return func(s *settings) { s.authorities = pool } }
+
+// WithStaleNotice has tell called, with the cause, for each reply of a daemon that cannot read its store and shows its last view.
+func WithStaleNotice(tell func(cause string)) Option { return func(s *settings) { s.stale = &tell } }
 
 func (s settings) httpClient(server *url.URL) (*http.Client, error) {
 	if s.http != nil {

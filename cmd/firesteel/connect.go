@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -68,7 +69,10 @@ func connect(command *cobra.Command) (*client.Client, error) {
 	} else if token == "" {
 		tokenErr = errors.New("FIRESTEEL_SERVER is another host, so set FIRESTEEL_TOKEN to a token of that daemon's")
 	}
-	daemon, err := client.New(address, token, trust...)
+	var told sync.Once
+	daemon, err := client.New(address, token, append(trust, client.WithStaleNotice(func(cause string) {
+		told.Do(func() { command.PrintErrln(printable("warning: " + cause)) })
+	}))...)
 	if err != nil {
 		return nil, fmt.Errorf("FIRESTEEL_SERVER: %w", err)
 	}

@@ -92,7 +92,7 @@ func printRestoration(out io.Writer, r server.Restoration) {
 		fmt.Fprintf(out, "what it replaced is in %s; delete that once all is well\n", r.Kept)
 	}
 	if r.KeptSite != "" {
-		fmt.Fprintf(out, "what etcd held is in the backup %s; delete that once all is well\n", r.KeptSite)
+		fmt.Fprintf(out, "what etcd held is in the backup %s; restore that to undo this, or delete it once all is well\n", r.KeptSite)
 	}
 	if r.Store == "" {
 		fmt.Fprintln(out, "the next start ends open attempts and halts rollouts; pools claim nothing until `firesteel claims resume`")

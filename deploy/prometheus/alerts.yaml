@@ -15,7 +15,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: This daemon cannot read etcd, so it serves no installer and takes no write.
+          summary: This daemon cannot use etcd, so it serves no installer and takes no write.
 
       - alert: FiresteelNoLeader
         expr: max by (job) (firesteel_leader) == 0

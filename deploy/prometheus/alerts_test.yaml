@@ -48,7 +48,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: firesteel, instance: b}
             exp_annotations:
-              summary: This daemon cannot read etcd, so it serves no installer and takes no write.
+              summary: This daemon cannot use etcd, so it serves no installer and takes no write.
 
   - name: one failed commit
     interval: 1m

@@ -3,9 +3,12 @@ package audit
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/firesteel/firesteel/api"
 )
+
+const abandonedAfter = 15 * time.Minute
 
 // List returns a page of the entries that filter selects, the latest first.
 func (t *Trail) List(filter api.AuditFilter) api.List[api.AuditEntry] {
@@ -18,6 +21,11 @@ func (t *Trail) List(filter api.AuditFilter) api.List[api.AuditEntry] {
 	}
 	page := api.List[api.AuditEntry]{Items: []api.AuditEntry{}}
 	for _, entry := range slices.Backward(entries) {
+		// Among several daemons, nothing but its age tells that an entry's own is gone.
+		if entry.Outcome == api.AuditStarted && t.copy.IsShared() && time.Since(entry.Time) > abandonedAfter {
+			entry = new(*entry)
+			entry.Outcome = api.AuditUnknown
+		}
 		if !matches(filter, &entry.AuditEntry) {
 			continue
 		}

@@ -66,9 +66,10 @@ func (t *Trail) Copy() *synced.Copy { return t.copy }
 
 func (t *Trail) load() (uint64, error) {
 	var loaded Trail
+	_, shared := t.backend.(synced.Shared)
 	version, err := t.backend.Load(func(record store.Record) error {
 		entry, err := loaded.take(store.Change{Key: record.Key, Data: record.Data})
-		if err == nil && entry.Outcome == api.AuditStarted {
+		if err == nil && entry.Outcome == api.AuditStarted && !shared {
 			entry.Outcome = api.AuditUnknown
 		}
 		return err

@@ -42,6 +42,8 @@ type Config struct {
 	Folder     *web.Site // nil without a Matchbox folder
 	// URL gives the boot files' address for a request that arrived on local. The Host header plays no part.
 	URL func(local netip.Addr) string
+	// CutOff reports whether the daemon has to do without etcd. Only one of several is asked.
+	CutOff func() bool
 	// Scripted is told of each machine whose loader has fetched its script. It must not block.
 	Scripted func(api.MAC, decision.Decision)
 }

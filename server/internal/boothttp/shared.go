@@ -9,7 +9,7 @@ import (
 )
 
 // errUnconfirmed leaves the cause to the log, since anyone may read it.
-var errUnconfirmed = errors.New("this daemon cannot reach etcd, so it serves no installer and takes no report")
+var errUnconfirmed = errors.New("this daemon cannot use etcd, so it serves no installer and takes no report")
 
 // confirm decides anew on the latest view, where that of a daemon among several will not do: for an attempt, and for a
 // ticket that another may just have made.
@@ -17,7 +17,7 @@ func (h *routes) confirm(t *target, hasTicket bool) {
 	if !hasTicket && !t.decision.NeedsConfirming() {
 		return
 	}
-	if h.Inventory.Sync(t.request.Context()) != nil {
+	if h.CutOff() || h.Inventory.Sync(t.request.Context()) != nil {
 		t.decision, t.unconfirmed = t.decision.Unconfirmed(), true
 		return
 	}

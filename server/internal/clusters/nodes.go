@@ -77,11 +77,20 @@ func (w *watcher) store(ctx context.Context, change func(*inventory.Draft, *life
 // tidy gives back the nodes whose drain came to nothing, and has kube-proxy follow the controllers' version.
 func (w *watcher) tidy(ctx context.Context, client API, nodes []node, seen map[string]kube.Health) error {
 	for _, n := range nodes {
-		if seen[n.Name].Drained && w.Inventory.View().State(n.machine.Name).Work == nil {
+		if !seen[n.Name].Drained {
+			continue
+		}
+		if err := w.Inventory.Sync(ctx); err != nil { // a later leader may be draining it again
+			return err
+		}
+		if w.Inventory.View().State(n.machine.Name).Work == nil {
 			if err := client.Uncordon(ctx, n.Name); err != nil {
 				return fmt.Errorf("cannot uncordon node %s: %w", n.Name, err)
 			}
 		}
+	}
+	if err := w.Inventory.Sync(ctx); err != nil {
+		return err
 	}
 	view := w.Inventory.View()
 	for _, state := range view.Nodes(w.name, api.RoleController) {

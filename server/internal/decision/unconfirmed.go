@@ -10,7 +10,7 @@ func (d *Decision) Unconfirmed() Decision {
 	withheld := *d
 	if d.NeedsConfirming() {
 		withheld.Action, withheld.Profile, withheld.Subject, withheld.Ticket = api.ActionLocal, nil, nil, ""
-		withheld.toDisk("this daemon cannot reach etcd to learn whether that attempt is still open")
+		withheld.toDisk("this daemon cannot use etcd to confirm that the attempt is still open")
 	}
 	return withheld
 }

@@ -8,7 +8,7 @@ import (
 
 var addresses = map[string]string{
 	"etcd://a:2379,b:2380":                        "etcd://a:2379,b:2380/firesteel",
-	" ETCD://A, b.example.org. ,a:2379,\r\n":      "etcd://a:2379,b.example.org.:2379/firesteel",
+	"ETCD://A, b.example.org.\r\n ,a:2379,":       "etcd://a:2379,b.example.org.:2379/firesteel",
 	"etcds://[2001:db8::1],[::1]:1/sites/Berlin/": "etcds://[2001:db8::1]:2379,[::1]:1/sites/Berlin",
 	"https://a:2379/,https://b:2379/":             "etcds://a:2379,b:2379/firesteel",
 	"etcd://a/x,etcd://b/x":                       "etcd://a:2379,b:2379/x",

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
 
 	"github.com/firesteel/firesteel/internal/wait"
@@ -44,6 +45,7 @@ type Cluster struct {
 	stores map[string]*Store
 
 	looks   looks
+	refusal atomic.Pointer[error]
 	term    atomic.Pointer[term]
 	closed  context.Context
 	close   context.CancelFunc
@@ -85,7 +87,7 @@ func (c *Cluster) Close() {
 	c.client.Close()
 }
 
-func (c *Cluster) String() string { return c.config.Address.String() }
+func (c *Cluster) String() string { return c.config.String() }
 
 func (c *Cluster) key(name string) string { return c.config.Prefix + "/" + name }
 
@@ -93,19 +95,25 @@ func (c *Cluster) noteCause(ctx context.Context, method string, request, reply a
 	err := invoke(ctx, method, request, reply, conn, options...)
 	if err == nil {
 		c.lastCause.Store(nil)
-	} else if cause := status.Convert(err).Message(); isPassing(err) && ctx.Err() != context.Canceled { //nolint:errorlint // as the context gives it
+	} else if cause := status.Convert(err).Message(); isPassing(err) && !errors.Is(ctx.Err(), context.Canceled) {
 		c.lastCause.Store(&cause)
 	}
 	return err
 }
 
-// tryLimits add up to outlast an election of etcd's own. The first are short, since the next goes to another member.
-var tryLimits = [...]time.Duration{time.Second, time.Second, time.Second, 2 * time.Second}
+// The first tries are short, since the next goes to another member. The later ones are only for members that are
+// connected: after an election, etcd 3.4 may sit on a read for 7 s.
+var tryLimits = [...]time.Duration{time.Second, time.Second, time.Second, 2 * time.Second, 2 * time.Second, 2 * time.Second, 3 * time.Second}
+
+const triesUnconnected = 4
 
 // try makes a call that may be repeated, until etcd gives a lasting answer. Each try has extra time for large work.
 func try[T any](ctx context.Context, c *Cluster, extra time.Duration, call func(context.Context) (T, error)) (reply T, err error) {
 	const pause = 100 * time.Millisecond
-	for _, limit := range tryLimits {
+	for i, limit := range tryLimits {
+		if i >= triesUnconnected && c.client.ActiveConnection().GetState() != connectivity.Ready {
+			break
+		}
 		for end := time.Now().Add(limit); time.Now().Before(end); wait.For(ctx, pause) {
 			limited, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), limit+extra)
 			reply, err = call(limited)
@@ -153,7 +161,7 @@ func (c *Cluster) worded(err error) error {
 	case errors.Is(err, rpctypes.ErrNoSpace):
 		return errors.New("etcd is full; compact and defragment it, run `etcdctl alarm disarm`, and set its --auto-compaction-retention")
 	case errors.Is(err, rpctypes.ErrAuthFailed):
-		return fmt.Errorf("etcd refuses the user %q or its password; check --store-user and --store-password-file", c.config.User)
+		return fmt.Errorf("etcd refuses the user %q or its password; check --store-user and --store-password-file, which is read at the start", c.config.User)
 	case errors.Is(err, rpctypes.ErrUserEmpty):
 		return errors.New("etcd wants a login; pass --store-user and --store-password-file, or --store-cert and --store-key")
 	case errors.Is(err, rpctypes.ErrPermissionDenied):

@@ -12,6 +12,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/firesteel/firesteel/internal/wait"
+	"github.com/firesteel/firesteel/server/internal/synced"
 )
 
 const (
@@ -102,13 +103,19 @@ func (c *Cluster) RunErrands(ctx context.Context, run func(context.Context, json
 			}
 		}
 	})
-	for ctx.Err() == nil {
+	for begun := map[string]bool{}; ctx.Err() == nil; {
 		if waiting, err := c.get(ctx, folder, clientv3.WithPrefix()); err == nil {
+			before := begun
+			begun = map[string]bool{}
 			for _, kv := range waiting.Kvs {
-				if e, ok := c.take(ctx, kv); ok {
+				key := string(kv.Key)
+				if before[key] {
+					begun[key] = true
+				} else if e, ok := c.take(ctx, kv); ok {
+					begun[key] = true
 					running.Go(func() {
 						e.Reply = run(ctx, e.Request)
-						_, _ = c.txn(context.WithoutCancel(ctx), 0, nil, e.put(string(kv.Key), clientv3.WithIgnoreLease())) // its caller may have gone
+						c.answer(ctx, key, e)
 					})
 				}
 			}
@@ -121,18 +128,27 @@ func (c *Cluster) RunErrands(ctx context.Context, run func(context.Context, json
 	}
 }
 
-// take makes an errand that waits this term's.
+// take makes an errand that has not begun this term's. It may be that already, by a try whose reply was lost.
 func (c *Cluster) take(ctx context.Context, kv *mvccpb.KeyValue) (e errand, ok bool) {
-	if json.Unmarshal(kv.Value, &e) != nil || e.TakenBy != "" || time.Now().After(e.Until) {
+	t, key := termOf(ctx), string(kv.Key)
+	if json.Unmarshal(kv.Value, &e) != nil || (e.TakenBy != "" && e.TakenBy != t.key) {
 		return e, false
 	}
-	t, key := termOf(ctx), string(kv.Key)
-	e.TakenBy = t.key
-	put := e.put(key, clientv3.WithIgnoreLease())
-	taken, err := try(ctx, c, 0, func(ctx context.Context) (*clientv3.TxnResponse, error) {
-		// The second branch is for a repeat of a try that was made.
-		again := clientv3.OpTxn([]clientv3.Cmp{clientv3.Compare(clientv3.Value(key), "=", string(put.ValueBytes()))}, nil, nil)
-		return c.client.Txn(ctx).If(t.runs(), unchanged(kv)).Then(put).Else(again).Commit()
-	})
-	return e, err == nil && (taken.Succeeded || taken.Responses[0].GetResponseTxn().Succeeded)
+	isLate, wasOurs := time.Now().After(e.Until), e.TakenBy != ""
+	if e.TakenBy = t.key; isLate && !wasOurs { // its caller withdraws it
+		return e, false
+	} else if isLate {
+		e.TakenBy = ""
+	}
+	taken, err := c.txn(ctx, 0, []clientv3.Cmp{t.runs(), unchanged(kv)}, e.put(key, clientv3.WithIgnoreLease()))
+	return e, err == nil && taken.Succeeded && !isLate
+}
+
+// answer tries for as long as the term runs, since the caller waits for that long.
+func (c *Cluster) answer(ctx context.Context, key string, e errand) {
+	for going := true; going; going = wait.For(ctx, time.Second) {
+		if _, err := c.txn(context.WithoutCancel(ctx), 0, nil, e.put(key, clientv3.WithIgnoreLease())); !synced.IsOutage(err) { // or its caller has gone
+			return
+		}
+	}
 }

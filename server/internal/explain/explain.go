@@ -30,7 +30,7 @@ type Explainer struct {
 	Fence      *fence.Fence
 	// DHCPObstacle, if set, says what keeps DHCP from answering, or is "".
 	DHCPObstacle func() string
-	// CutOff, if set, says why the store of several daemons cannot be read, or is nil.
+	// CutOff, if set, says why the store of several daemons cannot be used, or is nil.
 	CutOff func() error
 	// URL gives the boot files' address for a request that arrived on local.
 	URL                       func(local netip.Addr) string

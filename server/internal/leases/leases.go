@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/firesteel/firesteel/api"
 	"github.com/firesteel/firesteel/server/internal/synced"
 	"github.com/firesteel/firesteel/store"
@@ -20,6 +22,8 @@ import (
 
 const (
 	maxWaiting = 16384
+	// sharedPerSecond bounds what the boot network can add to etcd's history, where even a renewal takes room.
+	sharedPerSecond = 2000
 	// remembered is how long an ended lease is kept, so that its client may get the same address again.
 	remembered = 30 * 24 * time.Hour
 )
@@ -32,8 +36,10 @@ type File struct {
 	log     *slog.Logger
 	waiting chan write
 
-	copy    *synced.Copy
-	failing bool // belongs to Run
+	copy *synced.Copy
+	// These belong to Run.
+	failing bool
+	pace    *rate.Limiter
 
 	mu        sync.Mutex
 	stored    map[netip.Addr]api.Lease
@@ -47,7 +53,7 @@ type write struct {
 
 // Open reads the leases in backend.
 func Open(backend store.Backend, log *slog.Logger) (_ *File, err error) {
-	f := &File{backend: backend, log: log, waiting: make(chan write, maxWaiting)}
+	f := &File{backend: backend, log: log, waiting: make(chan write, maxWaiting), pace: rate.NewLimiter(sharedPerSecond, maxWaiting)}
 	if f.copy, err = synced.Open(backend, f.load, f.apply); err != nil {
 		return nil, err
 	}
@@ -185,7 +191,9 @@ func (f *File) flush(ctx context.Context, batch []write) {
 		for _, each := range batch[:taken] {
 			each.done(err)
 		}
-		batch = batch[taken:]
+		if batch = batch[taken:]; err == nil && f.copy.IsShared() {
+			_ = f.pace.WaitN(ctx, len(latest)) // ctx does not end
+		}
 	}
 }
 

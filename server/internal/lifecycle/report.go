@@ -38,7 +38,7 @@ func sameTicket(own, given string) bool {
 
 // Asked follows the first request of a machine that someone had to start.
 func (s State) Asked(now time.Time) Change {
-	if s.Work != nil && s.Work.Stage == api.StageWaiting {
+	if s.Work != nil && s.Work.Stage == api.StageWaiting && !now.Before(s.Work.Opened) {
 		s = s.edit(func(w *Work) { w.reach(api.StageBooting, now) })
 	}
 	return Change{State: s}

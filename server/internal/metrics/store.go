@@ -79,6 +79,6 @@ func (m *Metrics) Standing(leads, reachesStore func() bool, daemons func() int) 
 		return func() float64 { return map[bool]float64{true: 1}[holds()] }
 	}
 	gauge("leader", "1 while this daemon drives BMCs, attempts, rollouts and leases.", oneIf(leads))
-	gauge("store_reachable", "0 while this daemon cannot read etcd.", oneIf(reachesStore))
+	gauge("store_reachable", "0 while this daemon cannot read etcd, or that takes no write.", oneIf(reachesStore))
 	gauge("daemons", "The daemons that share the store, as this one last saw them.", func() float64 { return float64(daemons()) })
 }

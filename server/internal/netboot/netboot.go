@@ -43,13 +43,17 @@ type Handlers struct {
 func (h *Handlers) DHCP(request dhcp.Request, send func(dhcp.Boot) error) {
 	started := time.Now()
 	d := h.decide(request.MAC)
+	cutOff := h.CutOff != nil && h.CutOff()
+	if cutOff {
+		d = d.Unconfirmed()
+	}
 	if request.Stage != dhcp.Lease {
 		if h.Asked(d); d.Machine == nil && !d.Matchbox {
 			h.Discovered.Heard(request.MAC)
 		}
 	}
 	h.Timeline.Sighted(request.Address, request.MAC)
-	if request.Stage == dhcp.Discover && !request.Leasing && h.CutOff != nil && h.CutOff() {
+	if request.Stage == dhcp.Discover && !request.Leasing && cutOff {
 		send = h.afterOthers(send)
 	}
 	var event *timeline.Event

@@ -13,6 +13,7 @@ import (
 	"github.com/firesteel/firesteel/server/internal/inventory"
 	"github.com/firesteel/firesteel/server/internal/lifecycle"
 	"github.com/firesteel/firesteel/server/internal/render"
+	"github.com/firesteel/firesteel/server/internal/synced"
 )
 
 // judge renders for the machines that are next. A Secret or a file may have gone since the rollout was confirmed.
@@ -54,7 +55,9 @@ func Advance(ctx context.Context, fleet *inventory.Inventory, name string, healt
 		if pool := draft.Pool(name); pool != nil && pool.Cluster == view.Pool(name).Cluster {
 			p := &Pass{Draft: draft, Now: time.Now()}
 			a := assess(draft.View, pool, health, p.Now)
-			a.keepBootable(verdicts)
+			if a.keepBootable(verdicts); fleet.IsShared() {
+				a.limit(synced.BatchChanges)
+			}
 			before, after = a.rollout, p.advance(a)
 			draft.SetRollout(name, after)
 		}
@@ -69,6 +72,14 @@ func Advance(ctx context.Context, fleet *inventory.Inventory, name string, healt
 	default:
 		log.Info("a rollout is complete", "pool", name, "machines", after.Total)
 	}
+}
+
+// limit leaves all but that many machines to the next steps.
+func (a *assessment) limit(machines int) {
+	if len(a.finished) > machines {
+		a.finished, a.complete = a.finished[:machines], false
+	}
+	a.next = a.next[:min(len(a.next), machines-len(a.finished))]
 }
 
 func (p *Pass) advance(a *assessment) lifecycle.Rollout {

@@ -51,14 +51,15 @@ func (j *Journal) batchKeys() []string {
 }
 
 func (j *Journal) apply(commit store.Commit) error {
+	keep := j.keeper()
 	for _, change := range commit.Changes {
-		j.take(change)
+		j.take(change, keep)
 	}
 	return nil
 }
 
 // take merges a record into a timeline that is in use.
-func (j *Journal) take(record store.Change) {
+func (j *Journal) take(record store.Change, keep keeper) {
 	var events []*Event
 	if mac, err := api.ParseMAC(record.Key); err == nil && record.Data != nil {
 		h, _ := readStored(record.Data, func(string) bool { return true })
@@ -66,7 +67,7 @@ func (j *Journal) take(record store.Change) {
 	} else if isBatch(record.Key) && j.noteBatch(record.Key, record.Data != nil) {
 		events = readBatch(record.Data)
 	}
-	j.timeline.merge(slices.DeleteFunc(events, func(e *Event) bool { return e.Machine != "" && !j.keep(e.MAC, e.Machine) }))
+	j.timeline.merge(slices.DeleteFunc(events, func(e *Event) bool { return e.Machine != "" && !keep(e.MAC, e.Machine) }))
 }
 
 // lacking spares merge the events of h at whose very time the timeline has one, which is mostly all.
@@ -89,13 +90,13 @@ func (j *Journal) reload() (uint64, error) {
 	if !j.copy.IsShared() { // nobody else has written
 		return j.backend.Version(context.Background())
 	}
-	gone := map[string]bool{}
+	gone, keep := map[string]bool{}, j.keeper()
 	for _, key := range j.batchKeys() {
 		gone[key] = true
 	}
 	version, err := j.backend.Load(func(r store.Record) error {
 		delete(gone, r.Key)
-		j.take(store.Change{Key: r.Key, Data: r.Data})
+		j.take(store.Change{Key: r.Key, Data: r.Data}, keep)
 		return nil
 	})
 	for key := range gone {

@@ -25,10 +25,13 @@ const (
 
 // Journal writes a timeline to a store, with a record for each known MAC, and to the log, behind the boot path.
 type Journal struct {
+	// CatchUp brings what Restore's keep goes by up to date: an event may come before the write that made its machine.
+	CatchUp func() error
+
 	timeline *Timeline
 	backend  store.Backend
 	copy     *synced.Copy // nil if events are only logged
-	keep     func(mac api.MAC, machine string) bool
+	keep     keeper
 	log      *slog.Logger
 	lines    lines
 	due      []api.MAC // in order, so that one save touches few pages
@@ -42,7 +45,7 @@ type Journal struct {
 
 // NewJournal returns a journal that only logs, until it is given a backend.
 func NewJournal(timeline *Timeline, log *slog.Logger) *Journal {
-	return &Journal{timeline: timeline, log: log, lines: lines{timeline: timeline, log: log}, batches: map[string]bool{}}
+	return &Journal{CatchUp: func() error { return nil }, timeline: timeline, log: log, lines: lines{timeline: timeline, log: log}, batches: map[string]bool{}}
 }
 
 // Restore fills the timeline, which must be unused, from backend, and keeps it there from now on.
@@ -65,14 +68,15 @@ func (j *Journal) Restore(backend store.Backend, keep func(mac api.MAC, machine 
 func (j *Journal) load() (uint64, error) {
 	t := j.timeline
 	var batches []store.Change
+	keep := j.keeper()
 	version, err := j.backend.Load(func(r store.Record) error {
-		mac, err := api.ParseMAC(r.Key)
-		if isBatch(r.Key) {
+		switch mac, err := api.ParseMAC(r.Key); {
+		case isBatch(r.Key):
 			batches = append(batches, store.Change{Key: r.Key, Data: bytes.Clone(r.Data)})
-		} else if err != nil || mac.String() != r.Key {
+		case err != nil || mac.String() != r.Key:
 			j.foreign = append(j.foreign, store.Change{Key: r.Key})
-		} else {
-			j.loadHistory(mac, r.Data)
+		default:
+			j.loadHistory(mac, r.Data, keep)
 		}
 		return nil
 	})
@@ -81,7 +85,7 @@ func (j *Journal) load() (uint64, error) {
 	}
 	t.recent = latest(t.known)
 	for _, batch := range batches {
-		if j.take(batch); !t.shared { // it came with a backup of several daemons
+		if j.take(batch, keep); !t.shared { // it came with a backup of several daemons
 			j.foreign = append(j.foreign, store.Change{Key: batch.Key})
 		}
 	}
@@ -89,9 +93,19 @@ func (j *Journal) load() (uint64, error) {
 	return version, err
 }
 
-func (j *Journal) loadHistory(mac api.MAC, data []byte) {
+type keeper func(mac api.MAC, machine string) bool
+
+// keeper is for the records of one load or one commit. It drops nothing on the word of a view that may be older than they are.
+func (j *Journal) keeper() keeper {
+	catchUp := sync.OnceValue(j.CatchUp)
+	return func(mac api.MAC, machine string) bool {
+		return j.keep(mac, machine) || catchUp() != nil || j.keep(mac, machine)
+	}
+}
+
+func (j *Journal) loadHistory(mac api.MAC, data []byte, keep keeper) {
 	t := j.timeline
-	h, whole := readStored(data, func(machine string) bool { return j.keep(mac, machine) })
+	h, whole := readStored(data, func(machine string) bool { return keep(mac, machine) })
 	if h.count > 0 {
 		t.known[mac] = &knownMAC{history: h}
 		t.lastID = max(t.lastID, h.topID)

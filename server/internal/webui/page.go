@@ -35,10 +35,11 @@ type page[T any] struct {
 
 	Caller       *access.Caller
 	CSRF, Notice string
+	Stale        string // why the daemon's view may be old
 }
 
 func show[T any](v *visit, name string, p page[T]) {
-	p.Caller, p.CSRF = &v.session.caller, v.session.csrf
+	p.Caller, p.CSRF, p.Stale = &v.session.caller, v.session.csrf, v.w.Header().Get("Firesteel-Stale")
 	// A refresh in another tab must not use the notice up.
 	if v.r.Header.Get("Firesteel-Refresh") == "" {
 		p.Notice = *cmp.Or(v.session.notice.Swap(nil), new(""))
