@@ -104,7 +104,7 @@ func (c StoreConfig) password() (string, error) {
 		return "", nil
 	}
 	text, err := readText(c.PasswordFile)
-	if text = strings.Trim(text, "\r\n"); err == nil && (text == "" || strings.ContainsAny(text, "\r\n")) {
+	if text = strings.TrimSpace(text); err == nil && (text == "" || strings.ContainsAny(text, "\r\n")) {
 		err = fmt.Errorf("%s must hold the password alone, on one line", c.PasswordFile)
 	}
 	return text, err

@@ -38,7 +38,7 @@ func TestEtcdIsReachedWithTLSALoginAndAPrefix(t *testing.T) {
 		server.Ctl(strings.Fields(command)...)
 	}
 	WriteTree(t, folder, map[string]string{
-		"password": "\ufeffmarker\r\n", "wrong": "marker2", "two": "boot\nmarker\n", "saved.crt": "\ufeff" + strings.ReplaceAll(readFile(t, file("ca.crt")), "\n", "\r\n"),
+		"password": "\ufeffmarker \r\n \r\n", "wrong": "marker2", "two": "boot\nmarker\n", "saved.crt": "\ufeff" + strings.ReplaceAll(readFile(t, file("ca.crt")), "\n", "\r\n"),
 	})
 	good := StoreConfig{URL: "etcd://" + server.Address + "/sites/a", CA: file("saved.crt"), Cert: file("client.crt"), Key: file("client.key"), User: "boot", PasswordFile: file("password")}
 
