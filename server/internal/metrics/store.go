@@ -61,6 +61,16 @@ func (s countedStore) Commit(ctx context.Context, base uint64, changes []store.C
 	return err
 }
 
+// Version counts a failure, since it is the first step of a commit to a file.
+func (s countedStore) Version(ctx context.Context) (uint64, error) {
+	started := time.Now()
+	version, err := s.Backend.Version(ctx)
+	if err != nil {
+		s.commits.ended(outcomeFailed, time.Since(started).Seconds())
+	}
+	return version, err
+}
+
 type countedShared struct {
 	synced.Shared
 	counted countedStore
