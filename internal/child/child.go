@@ -3,6 +3,7 @@ package child
 
 import (
 	"fmt"
+	"net"
 	"os/exec"
 	"runtime"
 	"syscall"
@@ -21,6 +22,15 @@ type Process struct {
 	command *exec.Cmd
 	log     testkit.LogBuffer
 	ended   chan struct{}
+}
+
+// FreeAddress returns a host:port for a program to listen on.
+func FreeAddress(host string) (string, error) {
+	listener, err := net.Listen("tcp", host+":0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
 }
 
 // Start runs program in folder.

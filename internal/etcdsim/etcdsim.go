@@ -31,10 +31,13 @@ func Start(t testing.TB, flags []string, login ...string) *Etcd {
 	}
 	// An address of its own keeps other tests from taking a port between its choice and its use.
 	host := fmt.Sprintf("127.%d.%d.%d", 1+rand.IntN(250), rand.IntN(250), 1+rand.IntN(250))
-	e := &Etcd{Address: freeAddress(t, host), Login: login, t: t, scheme: "http://"}
+	clientHost, scheme := host, "http://"
 	if strings.Contains(fmt.Sprint(flags), "--cert-file") {
-		e.Address, e.scheme = freeAddress(t, "127.0.0.1"), "https://"
+		clientHost, scheme = "127.0.0.1", "https://"
 	}
+	address, err := child.FreeAddress(clientHost)
+	testkit.Must(t, err)
+	e := &Etcd{Address: address, Login: login, t: t, scheme: scheme}
 	peer := "http://" + net.JoinHostPort(host, "2380")
 	process, err := child.Start(t.TempDir(), "etcd", append([]string{
 		"--name=only", "--data-dir=data", "--unsafe-no-fsync", "--logger=zap", "--election-timeout=500", "--initial-cluster=only=" + peer,
@@ -48,13 +51,6 @@ func Start(t testing.TB, flags []string, login ...string) *Etcd {
 		return err
 	}))
 	return e
-}
-
-func freeAddress(t testing.TB, host string) string {
-	listener, err := net.Listen("tcp", host+":0")
-	testkit.Must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 func (e *Etcd) ctl(args ...string) (string, error) {

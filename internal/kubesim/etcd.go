@@ -40,7 +40,7 @@ func (c *Cluster) place(name string) (*member, error) {
 	}
 	var addresses []string
 	for len(addresses) < 2 {
-		address, err := freeAddress(host)
+		address, err := child.FreeAddress(host)
 		if err != nil {
 			return nil, err
 		}

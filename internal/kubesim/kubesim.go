@@ -72,21 +72,13 @@ func Require(t testing.TB) {
 // FreeAddress returns a host:port that can go into a Cluster's endpoint before its API server starts.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	address, err := freeAddress(randomHost())
+	address, err := child.FreeAddress(randomHost())
 	testkit.Must(t, err)
 	return address
 }
 
 // Not 127.0.0.1, where any connection might take the port before its server does.
 func randomHost() string { return fmt.Sprintf("127.0.0.%d", 60+rand.IntN(190)) }
-
-func freeAddress(host string) (string, error) {
-	listener, err := net.Listen("tcp", host+":0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
 
 // Start starts a cluster for one test, and returns when its API is ready.
 func Start(t testing.TB, options Options) *Cluster {
@@ -136,7 +128,7 @@ func (c *Cluster) Stop() {
 
 func (c *Cluster) start(options Options) (err error) {
 	if options.Address == "" {
-		if options.Address, err = freeAddress(randomHost()); err != nil {
+		if options.Address, err = child.FreeAddress(randomHost()); err != nil {
 			return err
 		}
 	}
